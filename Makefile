@@ -1,0 +1,47 @@
+PYTHON ?= python3
+PYTHON37 ?= $(firstword $(wildcard $(HOME)/.pyenv/versions/3.7.*/bin/python) python3.7)
+UV ?= uv
+
+CURRENT = PATH="$(CURDIR)/.venv/bin:$$PATH"
+LEGACY = PATH="$(CURDIR)/.venv-legacy/bin:$$PATH"
+COMPILE = $(UV) pip compile --quiet setup.py --no-header --no-annotate --extra mpich --extra test
+
+.PHONY: install train test test-legacy lint bench lock which-python37
+
+install: .venv/installed
+
+train: .venv/installed
+	$(CURRENT) mpirun -np 8 python run.py --alg=gail --env=Hopper-v2
+
+test: .venv/installed
+	$(CURRENT) python -m pytest -n 2
+
+test-legacy: .venv-legacy/installed
+	$(LEGACY) python -m pytest -n 2
+
+lint: .venv/installed
+	$(CURRENT) ruff check .
+	$(CURRENT) ruff format --check .
+	$(CURRENT) mypy
+
+bench: .venv/installed
+	$(CURRENT) python benchmarks/speed.py
+
+lock:
+	{ echo '# The current stack: Python 3.11 and later. Rewritten by `make lock`.'; \
+	  $(COMPILE) --extra lint --universal --python-version 3.11; } > requirements/current.new
+	{ echo '# The legacy stack: Python 3.7 on x86-64 Linux. Rewritten by `make lock`.'; \
+	  $(COMPILE) --python $(PYTHON37) --python-version 3.7; } > requirements/legacy.new
+	mv requirements/current.new requirements/current.txt
+	mv requirements/legacy.new requirements/legacy.txt
+
+which-python37:
+	@echo $(PYTHON37)
+
+.venv/installed: requirements/current.txt setup.py
+	requirements/install.sh $(PYTHON) .venv requirements/current.txt
+	touch $@
+
+.venv-legacy/installed: requirements/legacy.txt setup.py
+	requirements/install.sh $(PYTHON37) .venv-legacy requirements/legacy.txt
+	touch $@

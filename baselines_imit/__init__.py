@@ -1,0 +1,8 @@
+"""openai/baselines and its imitation forks, running again. Importing this loads no TensorFlow and no MPI."""
+
+from baselines_imit import envs
+from baselines_imit.checkpoints import load_policy
+from baselines_imit.demos import Trajectory, load_demonstrations
+
+__version__ = "0.1.0"
+__all__ = ["Trajectory", "envs", "load_demonstrations", "load_policy"]

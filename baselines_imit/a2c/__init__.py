@@ -1,0 +1,1 @@
+"""The layers that baselines kept in `a2c.utils`."""

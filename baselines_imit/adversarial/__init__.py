@@ -1,0 +1,1 @@
+"""Adversarial imitation: the trainer, the discriminator, SVGD and the reward forms."""

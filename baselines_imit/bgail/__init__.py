@@ -1,0 +1,1 @@
+"""Bayesian GAIL, of which plain GAIL is the case of one particle."""

@@ -1,0 +1,45 @@
+"""Bayesian GAIL (Jeon, Seo and Kim 2018): TRPO against an ensemble of discriminators that SVGD moves.
+
+With one particle it is GAIL (Ho and Ermon 2016, arXiv:1606.03476). The iteration is in adversarial/trainer.py.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+from baselines_imit import logger
+from baselines_imit.adversarial.trainer import AdversarialTrainer
+from baselines_imit.bgail.settings import BgailSettings
+from baselines_imit.core.gym import Env
+from baselines_imit.training.learner import Learner
+from baselines_imit.trpo_mpi.trpo_mpi import TrustRegionLearner
+
+Settings = BgailSettings
+
+
+def make_learner(env: Env, settings: BgailSettings) -> AdversarialTrainer:
+    settings = settings.with_inputs(env)
+    return AdversarialTrainer(TrustRegionLearner(env, settings), settings)
+
+
+def learn(*, env: Env, **kwargs: Any) -> Learner:
+    """Trains on an env or a VecEnv and returns the model. The keywords are the fields of BgailSettings.
+
+    With `load_path` nothing is trained: the model runs for `max_iters` episodes, logging EpRew and EpLen.
+    """
+    settings = Settings.from_kwargs(kwargs)
+    if settings.load_path is not None:
+        return _evaluate(TrustRegionLearner(env, settings), settings.max_iters or settings.max_episodes)
+    learner = make_learner(env, settings)
+    learner.run()
+    return learner
+
+
+def _evaluate(model: TrustRegionLearner, episodes: int) -> Learner:
+    policy = model.agent.actor()
+    while episodes > 0:
+        for episode in model.collector.collect(policy, deterministic=True).episodes[:episodes]:
+            logger.logkvs({"EpRew": episode.true_return, "EpLen": episode.length})
+            logger.dumpkvs()
+            episodes -= 1
+    return model

@@ -1,0 +1,47 @@
+"""Picks the command, and turns errors into one message and an exit status on all ranks."""
+
+from __future__ import annotations
+
+import traceback
+from typing import Any, Sequence
+
+from baselines_imit.commands import evaluate, record, train
+from baselines_imit.commands.parsing import say, wants_help
+from baselines_imit.core import mpi
+from baselines_imit.core.errors import TrainingError, UserError, did_you_mean
+
+COMMANDS: dict[str, Any] = {"evaluate": evaluate, "record": record}
+
+USAGE = """Usage:
+  [mpirun -np N] python run.py --alg=NAME --env=ID [--name=value ...]   train
+  python run.py evaluate MODEL                                          score a policy
+  python run.py record MODEL --out FILE                                 make demonstrations from a policy
+"""
+
+
+def dispatch(argv: Sequence[str]) -> Any:
+    """`argv` comes without the program's name. Returns the model if one was trained."""
+    try:
+        return _run(argv)
+    except UserError as error:
+        mpi.fail(f"error: {error}", 2)
+    except (TrainingError, BrokenPipeError) as error:
+        mpi.fail(f"error: {error}", 1)
+    except KeyboardInterrupt:
+        mpi.fail("Interrupted.", 130)
+    except (Exception, SystemExit):
+        if not mpi.launched():
+            raise
+        mpi.fail(traceback.format_exc(), 1)
+
+
+def _run(argv: Sequence[str]) -> Any:
+    mpi.world()
+    if not argv or argv[0].startswith("-"):
+        return say(f"{USAGE}\n{train.help_text(argv)}") if wants_help(argv) else train.main(argv)
+    if argv[0] not in COMMANDS:
+        raise UserError(f"Unknown command '{argv[0]}'.{did_you_mean(argv[0], COMMANDS)}\n{USAGE.rstrip()}")
+    command = COMMANDS[argv[0]]
+    if wants_help(argv):
+        return say(f"{command.__doc__}\nUsage: {command.USAGE}\n\n{command.Options.help({})}")
+    return command.main(argv[1:])

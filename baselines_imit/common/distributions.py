@@ -1,0 +1,231 @@
+"""Action distributions. The last axis of `flat` holds a distribution's parameters; results have one value a row."""
+
+from __future__ import annotations
+
+import math
+from abc import ABC, abstractmethod
+from typing import Any, Sequence
+
+from baselines_imit.a2c.utils import fc
+from baselines_imit.core.errors import UserError
+from baselines_imit.core.gym import Space, spaces
+from baselines_imit.core.tf import Tensor, tf
+
+
+class Pd(ABC):
+    def __init__(self, flat: Tensor) -> None:
+        self.flat = flat
+
+    def flatparam(self) -> Tensor:
+        return self.flat
+
+    def logp(self, x: Tensor) -> Tensor:
+        return -self.neglogp(x)
+
+    @abstractmethod
+    def mode(self) -> Tensor: ...
+
+    @abstractmethod
+    def sample(self) -> Tensor: ...
+
+    @abstractmethod
+    def neglogp(self, x: Tensor) -> Tensor: ...
+
+    @abstractmethod
+    def entropy(self) -> Tensor: ...
+
+    @abstractmethod
+    def kl(self, other: Any) -> Tensor:
+        """KL(self || other)."""
+
+
+class DiagGaussianPd(Pd):
+    """`flat` is the means followed by the log standard deviations."""
+
+    def __init__(self, flat: Tensor) -> None:
+        super().__init__(flat)
+        self.mean, self.logstd = tf.split(flat, 2, axis=-1)
+        self.std = tf.exp(self.logstd)
+
+    def mode(self) -> Tensor:
+        return self.mean
+
+    def sample(self) -> Tensor:
+        return self.mean + self.std * tf.random_normal(tf.shape(self.mean))
+
+    def neglogp(self, x: Tensor) -> Tensor:
+        return tf.reduce_sum(
+            0.5 * tf.square((x - self.mean) / self.std) + self.logstd + 0.5 * math.log(2 * math.pi), -1
+        )
+
+    def entropy(self) -> Tensor:
+        return tf.reduce_sum(self.logstd + 0.5 * math.log(2 * math.pi * math.e), -1)
+
+    def kl(self, other: DiagGaussianPd) -> Tensor:
+        spread = (tf.square(self.std) + tf.square(self.mean - other.mean)) / (2 * tf.square(other.std))
+        return tf.reduce_sum(other.logstd - self.logstd + spread - 0.5, -1)
+
+
+class CategoricalPd(Pd):
+    """`flat` is the logits. TensorFlow's sparse cross-entropy is avoided: TRPO needs a second derivative."""
+
+    def __init__(self, logits: Tensor) -> None:
+        super().__init__(logits)
+        self.logits = logits
+        self._log_probs = tf.nn.log_softmax(logits)
+        self.mean = tf.exp(self._log_probs)
+
+    def mode(self) -> Tensor:
+        return tf.argmax(self.logits, -1)
+
+    def sample(self) -> Tensor:
+        return tf.argmax(self.logits - tf.log(-tf.log(tf.random_uniform(tf.shape(self.logits)))), -1)
+
+    def neglogp(self, x: Tensor) -> Tensor:
+        return -tf.reduce_sum(tf.one_hot(x, self.logits.shape.as_list()[-1]) * self._log_probs, -1)
+
+    def entropy(self) -> Tensor:
+        return -tf.reduce_sum(self.mean * self._log_probs, -1)
+
+    def kl(self, other: CategoricalPd) -> Tensor:
+        return tf.reduce_sum(self.mean * (self._log_probs - other._log_probs), -1)
+
+
+class MultiCategoricalPd(Pd):
+    """Independent categoricals, with their logits side by side."""
+
+    def __init__(self, nvec: Sequence[int], flat: Tensor) -> None:
+        super().__init__(flat)
+        self.categoricals = [CategoricalPd(logits) for logits in tf.split(flat, [int(n) for n in nvec], axis=-1)]
+
+    def mode(self) -> Tensor:
+        return tf.cast(tf.stack([part.mode() for part in self.categoricals], -1), tf.int32)
+
+    def sample(self) -> Tensor:
+        return tf.cast(tf.stack([part.sample() for part in self.categoricals], -1), tf.int32)
+
+    def neglogp(self, x: Tensor) -> Tensor:
+        return tf.add_n([part.neglogp(x[..., index]) for index, part in enumerate(self.categoricals)])
+
+    def entropy(self) -> Tensor:
+        return tf.add_n([part.entropy() for part in self.categoricals])
+
+    def kl(self, other: MultiCategoricalPd) -> Tensor:
+        return tf.add_n([ours.kl(theirs) for ours, theirs in zip(self.categoricals, other.categoricals)])
+
+
+class BernoulliPd(Pd):
+    """Independent bits; `flat` is their logits."""
+
+    def __init__(self, logits: Tensor) -> None:
+        super().__init__(logits)
+        self.logits = logits
+        self.mean = tf.sigmoid(logits)
+
+    def mode(self) -> Tensor:
+        return tf.round(self.mean)
+
+    def sample(self) -> Tensor:
+        return tf.cast(tf.random_uniform(tf.shape(self.mean)) < self.mean, tf.float32)
+
+    def neglogp(self, x: Tensor) -> Tensor:
+        """Also the cross-entropy, when `x` holds probabilities."""
+        return tf.reduce_sum(tf.nn.softplus(self.logits) - tf.cast(x, tf.float32) * self.logits, -1)
+
+    def entropy(self) -> Tensor:
+        return self.neglogp(self.mean)
+
+    def kl(self, other: BernoulliPd) -> Tensor:
+        return other.neglogp(self.mean) - self.entropy()
+
+
+class PdType(ABC):
+    """A family of distributions, which knows the shapes of its parameters and samples."""
+
+    def __init__(self, param_size: int, sample_shape: list[int], sample_dtype: str) -> None:
+        self._param_size, self._sample_shape, self._sample_dtype = param_size, sample_shape, sample_dtype
+
+    @abstractmethod
+    def pdfromflat(self, flat: Tensor) -> Pd: ...
+
+    def pdfromlatent(
+        self, latent_vector: Tensor, init_scale: float = 1.0, init_bias: float = 0.0, init: str = "orthogonal"
+    ) -> tuple[Pd, Tensor]:
+        """Adds the dense head `pi`; returns the distribution and the head's output."""
+        flat = fc(latent_vector, "pi", self._param_size, init_scale=init_scale, init_bias=init_bias, init=init)
+        return self.pdfromflat(flat), flat
+
+    def param_shape(self) -> list[int]:
+        return [self._param_size]
+
+    def sample_shape(self) -> list[int]:
+        return self._sample_shape
+
+    def sample_dtype(self) -> Any:
+        return tf.as_dtype(self._sample_dtype)
+
+    def param_placeholder(self, prepend_shape: Sequence[int | None], name: str | None = None) -> Tensor:
+        return tf.placeholder(tf.float32, [*prepend_shape, self._param_size], name=name)
+
+    def sample_placeholder(self, prepend_shape: Sequence[int | None], name: str | None = None) -> Tensor:
+        return tf.placeholder(self.sample_dtype(), [*prepend_shape, *self._sample_shape], name=name)
+
+
+class DiagGaussianPdType(PdType):
+    def __init__(self, size: int, observation_dependent_var: bool = False) -> None:
+        super().__init__(2 * size, [size], "float32")
+        self.size = size
+        self.observation_dependent_var = observation_dependent_var
+
+    def pdfromflat(self, flat: Tensor) -> Pd:
+        return DiagGaussianPd(flat)
+
+    def pdfromlatent(
+        self, latent_vector: Tensor, init_scale: float = 1.0, init_bias: float = 0.0, init: str = "orthogonal"
+    ) -> tuple[Pd, Tensor]:
+        if self.observation_dependent_var:
+            return super().pdfromlatent(latent_vector, init_scale, init_bias, init)
+        mean = fc(latent_vector, "pi", self.size, init_scale=init_scale, init_bias=init_bias, init=init)
+        logstd = tf.get_variable("pi/logstd", [1, self.size], initializer=tf.constant_initializer(0.0))
+        return self.pdfromflat(tf.concat([mean, tf.zeros_like(mean) + logstd], axis=1)), mean
+
+
+class CategoricalPdType(PdType):
+    def __init__(self, ncat: int) -> None:
+        super().__init__(ncat, [], "int32")
+        self.ncat = ncat
+
+    def pdfromflat(self, flat: Tensor) -> Pd:
+        return CategoricalPd(flat)
+
+
+class MultiCategoricalPdType(PdType):
+    def __init__(self, nvec: Sequence[int]) -> None:
+        super().__init__(int(sum(nvec)), [len(nvec)], "int32")
+        self.ncats = nvec
+
+    def pdfromflat(self, flat: Tensor) -> Pd:
+        return MultiCategoricalPd(self.ncats, flat)
+
+
+class BernoulliPdType(PdType):
+    def __init__(self, size: int) -> None:
+        super().__init__(size, [size], "int32")
+        self.size = size
+
+    def pdfromflat(self, flat: Tensor) -> Pd:
+        return BernoulliPd(flat)
+
+
+def make_pdtype(ac_space: Space, observation_dependent_var: bool = False) -> PdType:
+    if isinstance(ac_space, spaces.Box) and len(ac_space.shape) == 1:
+        return DiagGaussianPdType(ac_space.shape[0], observation_dependent_var)
+    if isinstance(ac_space, spaces.Discrete):
+        return CategoricalPdType(int(ac_space.n))
+    if isinstance(ac_space, spaces.MultiDiscrete):
+        return MultiCategoricalPdType(ac_space.nvec)
+    if isinstance(ac_space, spaces.MultiBinary):
+        return BernoulliPdType(int(ac_space.n))
+    raise UserError(
+        f"No distribution fits the actions {ac_space}. Use a flat Box, Discrete, MultiDiscrete or MultiBinary."
+    )

@@ -1,0 +1,64 @@
+"""Adam on a flat parameter vector, with the gradient averaged over ranks."""
+
+from __future__ import annotations
+
+import math
+from typing import Any, Sequence
+
+import numpy as np
+
+from baselines_imit.common.tf_util import GetFlat, SetFromFlat, numel
+from baselines_imit.core import mpi
+from baselines_imit.core.errors import TrainingError
+from baselines_imit.core.tf import Tensor
+
+
+class MpiAdam:
+    def __init__(
+        self,
+        var_list: Sequence[Tensor],
+        *,
+        beta1: float = 0.9,
+        beta2: float = 0.999,
+        epsilon: float = 1e-8,
+        scale_grad_by_procs: bool = True,
+        comm: Any = None,
+    ) -> None:
+        self.var_list = list(var_list)
+        self.beta1, self.beta2, self.epsilon = beta1, beta2, epsilon
+        self.scale_grad_by_procs = scale_grad_by_procs
+        self.world = mpi.world() if comm is None else mpi.World(comm)
+        self.getflat = GetFlat(var_list)
+        self.setfromflat = SetFromFlat(var_list)
+        size = sum(numel(variable) for variable in var_list)
+        self.m = np.zeros(size, np.float32)
+        self.v = np.zeros(size, np.float32)
+        self.t = 0
+
+    def update(self, localg: np.ndarray, stepsize: float) -> None:
+        """One step down the gradient, of which `localg` is this rank's part."""
+        combine = self.world.mean if self.scale_grad_by_procs else self.world.sum
+        gradient = combine(np.asarray(localg, np.float32))
+        if not np.isfinite(gradient).all():
+            raise TrainingError(
+                f"The gradient for the network of {self.var_list[0].name} is not finite. "
+                "Lower its step size, or scale the rewards and observations."
+            )
+        self.t += 1
+        self.m = self.beta1 * self.m + (1 - self.beta1) * gradient
+        self.v = self.beta2 * self.v + (1 - self.beta2) * gradient**2
+        rate = float(stepsize) * math.sqrt(1 - self.beta2**self.t) / (1 - self.beta1**self.t)
+        self.setfromflat(self.getflat() - rate * self.m / (np.sqrt(self.v) + self.epsilon))
+
+    def sync(self) -> None:
+        """Gives every rank the parameters of rank 0."""
+        self.setfromflat(self.world.from_root(self.getflat))
+
+    def check_synced(self) -> None:
+        self.world.check_identical("parameters", self.getflat())
+
+    def state(self) -> dict[str, Any]:
+        return {"m": self.m, "v": self.v, "t": self.t}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        self.m, self.v, self.t = state["m"], state["v"], state["t"]

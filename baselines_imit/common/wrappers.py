@@ -1,0 +1,51 @@
+"""Small env wrappers."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from baselines_imit.core.env_api import Step, Wrapper
+from baselines_imit.core.gym import Env
+
+
+class TimeLimit(Wrapper):
+    stateful = ("_elapsed_steps",)
+
+    def __init__(self, env: Env, max_episode_steps: int) -> None:
+        super().__init__(env)
+        self._max_episode_steps = max_episode_steps
+        self._elapsed_steps = 0
+
+    def reset(self, **kwargs: Any) -> np.ndarray:
+        self._elapsed_steps = 0
+        return self.env.reset(**kwargs)
+
+    def step(self, action: Any) -> Step:
+        obs, reward, done, info = self.env.step(action)
+        self._elapsed_steps += 1
+        if self._elapsed_steps >= self._max_episode_steps:
+            return obs, reward, True, {"TimeLimit.truncated": not done, **info}
+        return obs, reward, done, info
+
+
+class ClipActionsWrapper(Wrapper):
+    """Clips actions to their Box. NaN passes through, so that it is noticed."""
+
+    def __init__(self, env: Env) -> None:
+        super().__init__(env)
+        self._low, self._high = self.action_space.low, self.action_space.high
+
+    def step(self, action: Any) -> Step:
+        return self.env.step(np.minimum(np.maximum(action, self._low), self._high))
+
+
+class RewardScaler(Wrapper):
+    def __init__(self, env: Env, scale: float = 0.01) -> None:
+        super().__init__(env)
+        self.scale = scale
+
+    def step(self, action: Any) -> Step:
+        obs, reward, done, info = self.env.step(action)
+        return obs, reward * self.scale, done, info

@@ -1,0 +1,57 @@
+"""The one place that imports gym and gymnasium, and knows how their versions differ."""
+
+from __future__ import annotations
+
+import importlib
+import importlib.util
+from pathlib import Path
+from typing import Any
+
+from baselines_imit.core.imports import quietly
+
+with quietly():
+    import gym
+    from gym import spaces
+
+__all__ = ["IS_OLD_GYM", "Env", "Space", "gym", "gymnasium", "model_folder", "registered", "spaces", "to_gym_space"]
+
+Env = Any
+Space = Any
+
+IS_OLD_GYM = not hasattr(gym.Env, "render_mode")
+
+
+def gymnasium() -> Any:
+    """The gymnasium module, or None on the legacy stack."""
+    if importlib.util.find_spec("gymnasium") is None:
+        return None
+    with quietly():
+        return importlib.import_module("gymnasium")
+
+
+def registered() -> dict[str, tuple[Any, Any]]:
+    """Every registered id, with its library and its spec. Where both libraries have an id, gymnasium wins."""
+    specs = gym.envs.registry.env_specs if IS_OLD_GYM else gym.envs.registry
+    found = {env_id: (gym, spec) for env_id, spec in specs.items()}
+    library = gymnasium()
+    if library is not None:
+        found.update({env_id: (library, spec) for env_id, spec in library.registry.items()})
+    return found
+
+
+def model_folder() -> Path:
+    """The folder of MuJoCo models that this stack's `mujoco` can read."""
+    package: Any = importlib.util.find_spec("gym" if IS_OLD_GYM else "gymnasium")
+    return Path(package.origin).parent / "envs" / "mujoco" / "assets"
+
+
+def to_gym_space(space: Space) -> Space:
+    """gym's equivalent of a gymnasium Box or Discrete. Other spaces are returned as they are."""
+    if isinstance(space, gym.Space):
+        return space
+    kinds = {kind.__name__ for kind in type(space).__mro__}
+    if "Box" in kinds:
+        return spaces.Box(space.low, space.high, dtype=space.dtype)
+    if "Discrete" in kinds and not getattr(space, "start", 0):
+        return spaces.Discrete(int(space.n))
+    return space

@@ -1,0 +1,44 @@
+"""Late and quiet imports of heavy libraries."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import sys
+import tempfile
+import warnings
+from typing import Any, Callable, Iterator
+
+
+class LazyModule:
+    """Stands for the module that `load` returns, and calls it at the first use of an attribute."""
+
+    def __init__(self, load: Callable[[], Any]) -> None:
+        self._load = load
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__") and name != "__version__":
+            raise AttributeError(name)
+        value = getattr(self._load(), name)
+        setattr(self, name, value)
+        return value
+
+
+@contextlib.contextmanager
+def quietly() -> Iterator[None]:
+    """Hides warnings and all that is written to standard error, by C++ too, unless the block fails."""
+    sys.stderr.flush()
+    real_stderr = os.dup(2)
+    with tempfile.TemporaryFile() as held, warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        os.dup2(held.fileno(), 2)
+        try:
+            with open(2, "w", closefd=False) as stream, contextlib.redirect_stderr(stream):
+                yield
+        except BaseException:
+            held.seek(0)
+            os.write(real_stderr, held.read())
+            raise
+        finally:
+            os.dup2(real_stderr, 2)
+            os.close(real_stderr)

@@ -1,0 +1,114 @@
+"""A policy as plain arrays, and the NumPy code that acts with it at a tenth of the cost of a TensorFlow call."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any, Callable, Sequence
+
+import numpy as np
+
+from baselines_imit.core import activations
+from baselines_imit.core.errors import UserError
+from baselines_imit.core.gym import Space
+from baselines_imit.core.spaces import is_discrete
+
+LAYER_NORM_EPSILON = 1e-12
+
+
+@dataclass
+class Scaling:
+    """x -> clip((x - mean) / std, -clip, clip)."""
+
+    mean: np.ndarray
+    std: np.ndarray
+    clip: float
+
+    def __call__(self, x: np.ndarray) -> np.ndarray:
+        return np.minimum(np.maximum((x - self.mean) / self.std, -self.clip), self.clip)
+
+
+@dataclass
+class Layer:
+    """activation(x @ w + b), with layer normalisation before the activation if `gamma` and `beta` are given."""
+
+    w: np.ndarray
+    b: np.ndarray
+    activation: str
+    gamma: np.ndarray | None = None
+    beta: np.ndarray | None = None
+
+
+class Dense:
+    """Runs a stack of layers on a batch."""
+
+    def __init__(self, layers: Sequence[Layer]) -> None:
+        self.layers = layers
+        # A bias of shape [1, out] adds faster to a batch of one.
+        self._steps = [(it.w, it.b[None], it.gamma, it.beta, activations.NUMPY[it.activation]) for it in layers]
+
+    def __call__(self, x: np.ndarray) -> np.ndarray:
+        x = x.astype(np.float32).reshape(len(x), -1)
+        for w, b, gamma, beta, activation in self._steps:
+            x = x.dot(w)
+            x += b
+            if gamma is not None:
+                x = (x - x.mean(1, keepdims=True)) / np.sqrt(x.var(1, keepdims=True) + LAYER_NORM_EPSILON)
+                x = x * gamma + beta
+            x = activation(x)
+        return x
+
+
+@dataclass
+class Policy:
+    """Raw observations -> `scalings` -> `network` -> a distribution over actions.
+
+    The network gives logits for Discrete actions. For Box actions it gives a Gaussian's means if `logstd` [A] is set,
+    and otherwise the means followed by the log standard deviations.
+    """
+
+    observation_space: Space
+    action_space: Space
+    scalings: Sequence[Scaling]
+    network: Callable[[np.ndarray], np.ndarray]
+    logstd: np.ndarray | None = None
+    env_id: str | None = None
+    rng: np.random.Generator = field(default_factory=np.random.default_rng, repr=False)
+
+    def __post_init__(self) -> None:
+        self._discrete = is_discrete(self.action_space)
+        self._std = None if self.logstd is None else np.exp(self.logstd)[None]
+
+    def draw_noise(self, rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
+        """Noise for `act`, for a batch of actions of the given shape."""
+        if self._discrete:
+            return rng.gumbel(size=(*shape, self.action_space.n))
+        return rng.standard_normal((*shape, *self.action_space.shape), dtype=np.float32)
+
+    def act(self, obs: np.ndarray, noise: np.ndarray | None = None) -> np.ndarray:
+        """Unclipped actions for a batch of raw observations: sampled by `noise`, or the most likely ones."""
+        for scaling in self.scalings:
+            obs = scaling(obs)
+        output = self.network(obs)
+        if self._discrete:
+            return (output if noise is None else output + noise).argmax(1)
+        if self._std is not None:
+            return output if noise is None else output + self._std * noise
+        size = output.shape[1] // 2
+        return output[:, :size] if noise is None else output[:, :size] + np.exp(output[:, size:]) * noise
+
+    def predict(self, obs: Any, state: Any = None, deterministic: bool = True) -> tuple[np.ndarray, Any]:
+        """(actions, state) for one raw observation or a batch of them. Actions are clipped to the action space."""
+        obs = np.asarray(obs)
+        shape = self.observation_space.shape
+        single = obs.shape == shape
+        if not single and obs.shape[1:] != shape:
+            raise UserError(f"This policy takes observations of shape {shape}, or a batch of them, not {obs.shape}.")
+        batch = obs[None] if single else obs
+        actions = self.act(batch, None if deterministic else self.draw_noise(self.rng, (len(batch),)))
+        if not self._discrete:
+            actions = np.minimum(np.maximum(actions, self.action_space.low), self.action_space.high)
+        return (actions[0] if single else actions), state
+
+    def seed(self, seed: int | None) -> None:
+        """Seeds the noise of `predict(deterministic=False)`."""
+        self.rng = np.random.default_rng(seed)

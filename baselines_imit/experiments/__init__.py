@@ -1,0 +1,1 @@
+"""One training run: its settings, its env and its folder."""

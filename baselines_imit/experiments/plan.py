@@ -1,0 +1,145 @@
+"""From what was typed to every setting of a run. Later layers win: preset, loaded model, --config file, flags."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+from typing import Any, Mapping
+
+from baselines_imit import registry
+from baselines_imit.common.cmd_util import RunFlags
+from baselines_imit.core import expressions, log_formats, mpi
+from baselines_imit.core.errors import UserError, did_you_mean
+from baselines_imit.core.files import user_path
+from baselines_imit.core.settings import setting
+from baselines_imit.core.tasks import task_name
+from baselines_imit.experiments.config_file import read_config
+from baselines_imit.training.presets import Situation
+from baselines_imit.training.settings import LearnerSettings
+
+
+@dataclass
+class RunOptions(RunFlags):
+    env: str = setting(
+        "Hopper-v2", "The env's id, or module:Id. trpo_mpi has no default.", aliases=["env_name", "env_id"]
+    )
+    alg: str = setting("gail", f"The learner, which must be given: {', '.join(registry.LEARNERS)}.")
+    preset: str | None = setting(None, "The named settings that the others are laid over. None: the learner's first.")
+    config: str | None = setting(
+        None, "A YAML or JSON file of settings, such as a run's config.json. Flags win over it."
+    )
+    clip_actions: bool = setting(True, "Clip Box actions to their bounds before the env sees them, while training.")
+    num_eval: int = setting(50, "Deterministic episodes that score the last model; 0 skips this.", at_least=0)
+    log_format: str | None = setting(
+        None,
+        f"A comma-separated list from {', '.join(log_formats.FORMATS)}. None: OPENAI_LOG_FORMAT, or else "
+        "stdout,log,csv, with a progress bar for the tables on a terminal.",
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.log_format = self.log_format or os.environ.get("OPENAI_LOG_FORMAT") or None
+        log_formats.check_formats(self.log_formats or [])
+        if self.gamestate is not None:
+            raise UserError("gamestate belongs to retro games, which are not supported. Leave it out.")
+        if self.save_video_interval:
+            raise UserError("This version cannot record video. Leave save_video_interval out; --play shows the policy.")
+
+    @property
+    def log_formats(self) -> list[str] | None:
+        return (
+            None if self.log_format is None else [name.strip() for name in self.log_format.split(",") if name.strip()]
+        )
+
+
+@dataclass
+class Plan:
+    options: RunOptions
+    settings: Any  # the learner's
+
+    @property
+    def trains(self) -> bool:
+        """False if the command only scores or plays a loaded model."""
+        settings = self.settings
+        if settings.imitates and settings.load_path is not None:
+            return False
+        return settings.has_budget or (settings.load_path is None and settings.init_path is None)
+
+    def as_dict(self) -> dict[str, Any]:
+        return {**self.settings.as_dict(), **self.options.as_dict()}
+
+
+def with_config(flags: Mapping[str, Any]) -> dict[str, Any]:
+    """The flags, laid over the settings of their --config file."""
+    flags = RunOptions.canonical(flags)
+    if flags.get("config") is None:
+        return flags
+    from_file = RunOptions.canonical(mpi.world().from_root(lambda: read_config(user_path(flags["config"]))))
+    if "config" in from_file:
+        raise UserError(f"{flags['config']} names another config file. Put all settings in one.")
+    alg = flags.get("alg", from_file.get("alg"))
+    return settings_class(alg).layered(from_file, flags)
+
+
+def settings_class(alg: Any) -> type[LearnerSettings]:
+    if alg is None:
+        raise UserError(
+            f"Give a learner with --alg ({', '.join(registry.LEARNERS)}), as in `python run.py --alg=gail --env=Hopper-v2`. "
+            "--help lists the commands and flags."
+        )
+    return registry.get_alg_module(str(alg)).Settings
+
+
+def make_plan(given: Mapping[str, Any]) -> Plan:
+    """`given` holds the flags and the config file's settings, as text or as values."""
+    learner = settings_class(given.get("alg"))
+    given = learner.canonical(RunOptions.canonical(given))
+    from_model = _from_model(given)
+    if "env" not in given and "env" not in from_model and not learner.imitates:
+        raise UserError("Give an env with --env, as in --env=Hopper-v2.")
+
+    options = RunOptions(**_split({**from_model, **given})[0])
+    env_type, env_id = registry.get_env_type(options)
+    presets = registry.get_alg_module(options.alg, "presets").PRESETS
+    preset = options.preset or next(iter(presets))
+    if preset not in presets:
+        raise UserError(f"Unknown preset '{preset}'.{did_you_mean(preset, presets)} Choose from: {', '.join(presets)}.")
+    base = presets[preset](Situation(options.alg, env_type, task_name(env_id), mpi.world().size, options.num_env or 1))
+    if not learner.imitates and "normalize_env_obs" not in given and "normalize_env_ret" not in given:
+        base["normalize_env_obs"] = base["normalize_env_ret"] = env_type == "mujoco"
+    settled = {"env": env_id, "env_type": env_type, "preset": preset}
+
+    flags, kwargs = _split(learner.layered({"seed": 0}, base, from_model, given, settled))
+    known = learner.spellings()
+    kwargs = {name: value if name in known else _parse_keyword(value) for name, value in kwargs.items()}
+    settings = learner.from_kwargs(kwargs, also_known=RunOptions.spellings())
+    if settings.checkpoint_dir is not None:
+        raise UserError("checkpoint_dir is for calls of learn(). A command saves in its run folder: give --log_path.")
+    if learner.imitates and settings.load_path is not None and ("max_iters" in given or "max_episodes" in given):
+        flags["num_eval"] = given.get("num_eval", settings.max_iters or settings.max_episodes)  # as in BGAIL
+    return Plan(RunOptions(**flags), settings)
+
+
+def _split(values: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Into the run's options and the learner's settings."""
+    names = RunOptions.spellings()
+    return {k: v for k, v in values.items() if k in names}, {k: v for k, v in values.items() if k not in names}
+
+
+def _from_model(given: dict[str, Any]) -> dict[str, Any]:
+    """The network and env of the model that is to be loaded, if any. The model takes its path's place in `given`."""
+    paths = LearnerSettings(init_path=given.get("init_path"), load_path=given.get("load_path"))
+    if paths.init_path is None and paths.load_path is None:
+        return {}
+    model: Any = mpi.world().from_root(lambda: paths.start_model)
+    given["load_path" if paths.init_path is None else "init_path"] = model
+    return model.architecture() if given.get("env") else {**model.architecture(), "env": model.default_env()}
+
+
+def _parse_keyword(value: Any) -> Any:
+    """A network's keywords have no declared type, so their text is parsed as Python."""
+    if isinstance(value, list):
+        return [_parse_keyword(item) for item in value]
+    if not isinstance(value, str):
+        return value
+    return {"true": True, "false": False}.get(value.lower(), expressions.parse(value))

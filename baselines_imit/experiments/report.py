@@ -1,0 +1,125 @@
+"""What a run says and writes about itself: config.json, the opening lines and the learning curve."""
+
+from __future__ import annotations
+
+import json
+import platform
+import shlex
+import sys
+import textwrap
+from pathlib import Path
+from typing import Any, Mapping, Sequence
+
+import numpy as np
+
+import baselines_imit
+from baselines_imit import logger
+from baselines_imit.core import mpi
+from baselines_imit.core.files import atomic_write
+from baselines_imit.core.gym import gym
+from baselines_imit.core.imports import quietly
+from baselines_imit.core.mujoco import mujoco
+from baselines_imit.core.tasks import task_name
+from baselines_imit.core.tf import tf
+from baselines_imit.demos.files import DATA
+from baselines_imit.experiments import config_file
+from baselines_imit.experiments.plan import Plan
+
+
+def write_json(path: Path, contents: Mapping[str, Any]) -> None:
+    with atomic_write(path) as file:
+        file.write(json.dumps(contents, indent=2).encode() + b"\n")
+
+
+def write_config(folder: Path, plan: Plan, argv: Sequence[str]) -> None:
+    versions = {"python": platform.python_version(), "baselines_imit": baselines_imit.__version__}
+    libraries = {"numpy": np, "tensorflow": tf, "gym": gym}
+    libraries.update({"mujoco": mujoco} if "mujoco" in sys.modules else {})
+    versions.update({name: library.__version__ for name, library in libraries.items()})
+    config = {
+        "format": config_file.FORMAT,
+        "version": config_file.VERSION,
+        "command": " ".join(map(shlex.quote, ["python", "run.py", *argv])),
+        "ranks": mpi.world().size,
+        "settings": plan.as_dict(),
+        "versions": versions,
+    }
+    if plan.settings.imitates:
+        demos = plan.settings.demonstrations
+        config["demonstrations"] = {"sha256": demos.sha256, "episodes": len(demos), "return_mean": demos.return_mean}
+    write_json(folder / "config.json", config)
+
+
+def announce(plan: Plan) -> None:
+    options, settings, ranks = plan.options, plan.settings, mpi.world().size
+    logger.info(f"Training {options.alg} on {options.env_type}:{options.env} with the preset '{options.preset}':")
+    # No-break spaces keep each setting on one line.
+    shown = [f"{name}={value}".replace(" ", "\xa0") for name, value in settings.as_dict().items() if value is not None]
+    lines = textwrap.fill(
+        ", ".join(shown),
+        110,
+        initial_indent="  ",
+        subsequent_indent="  ",
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
+    logger.info(lines.replace("\xa0", " "))
+    batch = settings.timesteps_per_batch
+    logger.info(
+        f"Ranks: {ranks}, each with one thread, {options.num_env or 1} env(s) and a batch of {batch:,} steps. "
+        f"Total batch: {ranks * batch:,} steps."
+    )
+    by = (
+        "VecNormalize"
+        if options.normalize_env_obs
+        else "a running filter"
+        if settings.normalize_observations
+        else "nothing"
+    )
+    by = by if settings.start_model is None else f"the statistics of {settings.start_model}"
+    logger.info(
+        f"Observations are scaled by {by}; rewards by {'VecNormalize' if options.normalize_env_ret else 'nothing'}."
+    )
+    if settings.imitates:
+        _announce_demonstrations(plan)
+
+
+def _announce_demonstrations(plan: Plan) -> None:
+    demos = plan.settings.demonstrations
+    origin = f"the shipped demonstrations ({demos})" if DATA in demos.path.parents else f"the demonstrations in {demos}"
+    score = "unknown" if demos.return_mean is None else f"{demos.return_mean:.1f}"
+    logger.info(f"Using {origin}: {len(demos)} episodes, mean return {score}.")
+    if demos.env_id is not None and task_name(demos.env_id) != task_name(plan.options.env):
+        logger.warn(f"Warning: they were recorded on {demos.env_id}, not on {plan.options.env}.")
+
+
+class LearningCurve(logger.KVWriter):
+    """A log format that keeps the mean training return, to draw it at the end."""
+
+    def __init__(self) -> None:
+        self.steps: list[int] = []
+        self.returns: list[float] = []
+
+    def writekvs(self, kvs: Mapping[str, Any]) -> None:
+        if "TimestepsSoFar" in kvs:
+            self.steps.append(kvs["TimestepsSoFar"])
+            self.returns.append(kvs["EpRewMean"])
+
+    def draw(self, path: Path, title: str, final: float | None, expert: float | None) -> None:
+        with quietly():  # the first import announces that it builds a font cache
+            from matplotlib.figure import Figure
+
+        figure = Figure(figsize=(6.4, 4), dpi=150, constrained_layout=True)
+        axes = figure.subplots()
+        axes.plot(
+            self.steps, self.returns, marker="." if len(self.steps) < 30 else "", label="training (sampled actions)"
+        )
+        if expert is not None:
+            axes.axhline(expert, color="grey", linestyle="--", label="demonstrations")
+        if final is not None:
+            axes.plot(self.steps[-1:] or [0], [final], "o", label="last model (deterministic)")
+        axes.set(title=title.replace("$", r"\$"), xlabel="env steps, all ranks", ylabel="true return")
+        axes.grid(alpha=0.3)
+        axes.legend(loc="lower right")
+        with atomic_write(path) as file:
+            figure.savefig(file, format="png")

@@ -1,0 +1,149 @@
+"""One run of the command line: read the inputs, claim a folder, train, score, and report."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import itertools
+import os
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any, Sequence
+
+from baselines_imit import envs, logger, registry
+from baselines_imit.core import mpi
+from baselines_imit.core.errors import UserError
+from baselines_imit.core.files import check_writable, user_path
+from baselines_imit.core.gym import Env
+from baselines_imit.core.log_formats import MessageOutputFormat
+from baselines_imit.core.policy import Policy
+from baselines_imit.core.terminal import terminal_width
+from baselines_imit.demos import rollout
+from baselines_imit.experiments import report, run_folder
+from baselines_imit.experiments.environment import build_env
+from baselines_imit.experiments.plan import Plan
+from baselines_imit.training.learner import Learner
+from baselines_imit.training.settings import LIMITS
+
+
+def run(plan: Plan, argv: Sequence[str]) -> Learner:
+    """`argv` is only recorded. Nothing is created or moved until every input has been read and checked."""
+    options, world = plan.options, mpi.world()
+    with contextlib.closing(envs.make(options.env)) as eval_env:
+        names = {name: getattr(eval_env, name) for name in ("observation_space", "action_space", "spec")}
+        plan = Plan(options, plan.settings.with_inputs(SimpleNamespace(num_envs=options.num_env or 1, **names)))
+        model_path = None if options.save_path is None or plan.settings.imitates else user_path(options.save_path)
+        if model_path is not None:
+            world.from_root(lambda: check_writable(model_path))
+        if plan.settings.render:
+            world.from_root(lambda: _check_rendering(options.env))
+
+        model = _train(plan, argv, eval_env, model_path) if plan.trains else _only_load(plan, eval_env, model_path)
+        if options.play and world.rank == 0:
+            _play(model.agent.actor(), eval_env)
+    return model
+
+
+def _train(plan: Plan, argv: Sequence[str], eval_env: Env, model_path: Path | None) -> Learner:
+    options, settings, world = plan.options, plan.settings, mpi.world()
+    with contextlib.ExitStack() as locks:
+        folder, model_folder, notes = world.from_root(lambda: _claim_folders(plan, locks))
+        _configure_logger(folder, options.log_formats)
+        curve = report.LearningCurve()
+        if world.rank == 0:
+            logger.get_current().output_formats.append(curve)
+            for note in notes:
+                logger.info(note)
+            report.announce(plan)
+            report.write_config(folder, plan, argv)
+
+        model = _learn(plan, model_path, checkpoint_dir=model_folder)
+        score = _score(plan, model, eval_env)
+
+        if world.rank == 0:
+            expert = settings.demonstrations.return_mean if settings.imitates else None
+            if expert is not None:
+                share = f" The model reaches {score.return_mean / expert:.3f} of that." if score and expert > 0 else ""
+                logger.info(f"The expert's demonstrations score {expert:.1f}.{share}")
+            if score is not None:
+                report.write_json(folder / "evaluation.json", dataclasses.asdict(score))
+            title = f"{options.alg} on {options.env}, seed {settings.seed}"
+            curve.draw(folder / "learning_curve.png", title, None if score is None else score.return_mean, expert)
+            logger.info(
+                f"The run is in {folder}" + ("" if model_folder == folder else f", its models in {model_folder}")
+            )
+    return model
+
+
+def _only_load(plan: Plan, eval_env: Env, model_path: Path | None) -> Learner:
+    """Scores a saved model, with no run folder."""
+    logger.Logger.CURRENT = logger.Logger(None, [MessageOutputFormat(sys.stdout)] if mpi.world().rank == 0 else [])
+    logger.info(
+        f"Loaded {plan.settings.start_model}. Nothing is trained; to train on from it, give --init_path and a budget."
+    )
+    model = _learn(plan, model_path, **dict.fromkeys(LIMITS, 0))
+    _score(plan, model, eval_env, render=plan.settings.render)
+    return model
+
+
+def _learn(plan: Plan, model_path: Path | None, **overrides: Any) -> Learner:
+    options = plan.options
+    args = SimpleNamespace(seed=plan.settings.seed, **vars(options))
+    with contextlib.closing(build_env(args, options.normalize_env_obs, options.normalize_env_ret)) as venv:
+        model = registry.get_learn_function(options.alg)(env=venv, **{**plan.settings.as_kwargs(), **overrides})
+    if model_path is not None and mpi.world().rank == 0:
+        model.save(model_path)
+        logger.info(f"Saved the model as {model_path}")
+    return model
+
+
+def _claim_folders(plan: Plan, locks: contextlib.ExitStack) -> tuple[Path, Path, list[str]]:
+    """The run folder, the folder for the models, and what to tell the user about them."""
+    options = plan.options
+    models = options.save_path if plan.settings.imitates else None
+    named = options.log_path or os.environ.get("OPENAI_LOGDIR") or models
+    folder = user_path(named) if named else run_folder.create_new(run_folder.default_folder(plan))
+    model_folder = folder if models is None or user_path(models).resolve() == folder.resolve() else user_path(models)
+    asides = [locks.enter_context(run_folder.claim(path)) for path in sorted({folder, model_folder})]
+    return folder, model_folder, [f"An earlier run was moved to {aside}" for aside in asides if aside is not None]
+
+
+def _configure_logger(folder: Path, formats: list[str] | None) -> None:
+    if mpi.world().rank > 0:
+        formats = os.environ.get("OPENAI_LOG_FORMAT_MPI", "").split(",")
+    elif formats is None:
+        formats = ["stdout" if terminal_width() is None else "messages", "log", "csv"]
+    elif "stdout" not in formats and "messages" not in formats:
+        formats = ["messages", *formats]
+    logger.configure(folder, formats)
+
+
+def _score(plan: Plan, model: Learner, env: Env, render: bool = False) -> rollout.Score | None:
+    """On the episodes that `evaluate` runs by default."""
+    if plan.options.num_eval == 0:
+        return None
+    episodes = rollout.run_episodes(model.agent.actor(), env, plan.options.num_eval, render=render)
+    score = rollout.score(episodes, plan.options.env, seed=0, deterministic=True)
+    logger.info(f"The model scores {score}.")
+    return score
+
+
+def _check_rendering(env_id: str) -> None:
+    with contextlib.closing(envs.make(env_id)) as env:
+        env.reset()
+        env.render()
+
+
+def _play(policy: Policy, env: Env) -> None:
+    print("Playing; press Ctrl-C to stop.", flush=True)
+    render = True
+    with contextlib.suppress(KeyboardInterrupt):
+        try:
+            env.reset()
+            env.render()
+        except UserError as error:
+            print(f"{error} Going on without a window.", flush=True)
+            render = False
+        for seed in itertools.count():
+            print(f"episode_rew={rollout.run_episode(policy, env, seed, render=render).episode_return}", flush=True)

@@ -1,0 +1,1 @@
+"""GAIL: the bgail learner with one particle."""

@@ -1,0 +1,3 @@
+from baselines_imit.bgail.presets import PRESETS
+
+__all__ = ["PRESETS"]

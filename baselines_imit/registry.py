@@ -1,0 +1,66 @@
+"""Looks up env types and learners. Learners are imported by name, late, so that any layer may use this."""
+
+from __future__ import annotations
+
+import importlib
+from types import ModuleType
+from typing import Any, Callable
+
+from baselines_imit.core import tasks
+from baselines_imit.core.errors import UnknownLearnerError, did_you_mean
+
+LEARNERS = ("gail", "bgail", "trpo_mpi")
+
+
+def get_env_type(args: Any) -> tuple[str, str]:
+    """(env_type, env_id), from an id or from an object with `env` and perhaps `env_type`.
+
+    The type is the family in the env's entry point, such as 'mujoco'. For 'module:Id' it is the module.
+    """
+    env_id = args if isinstance(args, str) else args.env
+    given = getattr(args, "env_type", None)
+    if given is not None:
+        return given, env_id
+    for spec in tasks.BUILT_IN.values():
+        if env_id == _family(spec):  # a type's name stands for one of its envs
+            return env_id, spec.id
+    _, spec = tasks.find_spec(env_id)
+    return env_id.rpartition(":")[0] or _family(spec), env_id
+
+
+def _family(spec: Any) -> str:
+    entry_point = spec.entry_point
+    if callable(entry_point):  # gymnasium keeps the ids of the mujoco-py tasks, as functions that raise an error
+        entry_point = "mujoco" if "mujoco" in getattr(entry_point, "__name__", "") else entry_point.__module__
+    parts = entry_point.partition(":")[0].split(".")
+    if parts[0] == "ale_py":
+        return "atari"
+    return parts[2] if parts[0] in ("gym", "gymnasium") and len(parts) > 2 else parts[-1]
+
+
+def get_default_network(env_type: str) -> str:
+    return "cnn" if env_type in ("atari", "retro") else "mlp"
+
+
+def get_alg_module(alg: str, submodule: str | None = None) -> ModuleType:
+    """The module `baselines_imit.<alg>.<submodule or alg>`."""
+    if alg not in LEARNERS:
+        raise UnknownLearnerError(
+            f"Unknown learner '{alg}'.{did_you_mean(alg, LEARNERS)} The learners are: {', '.join(LEARNERS)}."
+        )
+    return importlib.import_module(f"baselines_imit.{alg}.{submodule or alg}")
+
+
+def get_learn_function(alg: str) -> Callable[..., Any]:
+    return get_alg_module(alg).learn
+
+
+def get_learn_function_defaults(
+    alg: str, env_type: str, find: Callable[..., ModuleType] = get_alg_module
+) -> dict[str, Any]:
+    """The original's settings for this type of env; {} if it had none. `find` stands in for `get_alg_module`."""
+    try:
+        defaults = getattr(find(alg, "defaults"), env_type)
+    except (ImportError, AttributeError):
+        return {}
+    return defaults()

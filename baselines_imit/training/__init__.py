@@ -1,0 +1,1 @@
+"""What all learners share: the loop, the collector, advantages and the trust-region step."""

@@ -1,0 +1,135 @@
+"""The policy and value networks with their session and running statistics: what a model file stores."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+from typing import Any, Iterator
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from baselines_imit.common import mpi_running_mean_std
+from baselines_imit.common.models import Mlp
+from baselines_imit.common.policies import build_policy
+from baselines_imit.common.running_mean_std import RunningMeanStd
+from baselines_imit.common.tf_util import function, make_session
+from baselines_imit.core import mpi
+from baselines_imit.core.env_api import env_id_of
+from baselines_imit.core.gym import Env
+from baselines_imit.core.model_file import ModelFile
+from baselines_imit.core.policy import Layer, Policy, Scaling
+from baselines_imit.core.tf import tf
+from baselines_imit.core.variables import ScopeVariables
+from baselines_imit.training.normalizer import Normalizer
+from baselines_imit.training.randomness import Streams
+from baselines_imit.training.settings import LearnerSettings
+
+
+class Agent:
+    """Builds in the caller's default session if there is one, and otherwise in a private one.
+
+    Observations are scaled once: by `normalizer` before they enter the graph, or else by the filter `pi.rms` inside.
+    """
+
+    def __init__(self, env: Env, settings: LearnerSettings) -> None:
+        self.settings = settings
+        self.normalizer = Normalizer(env)
+        self.venv = self.normalizer.raw_env
+        self.streams = Streams(settings.seed)
+        self.session = tf.get_default_session()
+        if self.session is None:
+            self.session = make_session(num_cpu=1, graph=tf.Graph())
+            self.session.graph.seed = self.streams.seed % 2**31
+
+        start = settings.start_model
+        if start is None:
+            with_filter = settings.normalize_observations and self.normalizer.wrapper.ob_rms is None
+        else:
+            with_filter = "runningsum" in start.variables
+        policy_fn = build_policy(
+            self.venv,
+            settings.network,
+            "copy",
+            with_filter,
+            observation_dependent_var=settings.observation_dependent_var,
+        )
+        with self.building("pi") as scope:
+            X = tf.placeholder(tf.float32, [None, *self.venv.observation_space.shape], name="Ob")
+            self.pi = policy_fn(observ_placeholder=X)
+            self._head = function([X], self.pi.pi)
+            self.variables = ScopeVariables(self.session, scope)
+        if start is None:
+            self.variables.write(mpi.world().from_root(self.variables.read))
+        else:
+            self.load(start)
+
+    @contextlib.contextmanager
+    def building(self, name: str) -> Iterator[str]:
+        """Adds to this agent's graph, in a new variable scope and with seeded initialisers. Yields the scope's name."""
+        with self.session.graph.as_default(), self.session.as_default(), threadpool_limits(1):  # noqa: SIM117
+            with self.streams.as_global(name), tf.variable_scope(None, default_name=name) as scope:
+                yield scope.name
+
+    def trainable(self, part: str) -> list[Any]:
+        """The variables of the policy ('pi') or of the value function ('vf')."""
+        return [variable for name, variable in self.variables.trainable.items() if name.startswith(f"{part}/")]
+
+    def update_statistics(self, obs: np.ndarray) -> None:
+        """Adds every rank's raw observations [N, ...]."""
+        self.normalizer.update_observations(obs)
+        if self.pi.rms is not None:
+            self.pi.rms.update(obs)
+
+    def inputs(self, obs: np.ndarray) -> np.ndarray:
+        """Raw observations as `pi.X` takes them."""
+        return self.normalizer.wrapper.normalize_obs(obs).astype(np.float32)
+
+    def actor(self) -> Policy:
+        """A policy to act with until the next update: in NumPy for an MLP, through the session otherwise."""
+        model = self.model_file()
+        if model.layers is None and self.pi.rms is not None:
+            model = dataclasses.replace(model, scalings=[])  # the graph applies its own filter
+        return model.policy(self._head)
+
+    def model_file(self) -> ModelFile:
+        variables = self.variables.read()
+        network = self.settings.network
+        mlp = network.function if isinstance(network.function, Mlp) else None
+        layers = None if mlp is None else mlp.layers(variables, "pi")
+        scaling = self.normalizer.wrapper.ob_scaling()
+        if self.pi.rms is not None:
+            mean, std, _ = self.pi.rms.read()
+            scaling = Scaling(mean.astype(np.float64), std.astype(np.float64), mpi_running_mean_std.CLIP)
+        return ModelFile(
+            env_id=env_id_of(self.venv),
+            observation_space=self.venv.observation_space,
+            action_space=self.venv.action_space,
+            network=mlp.text() if mlp is not None and layers is not None else network.text,
+            variables=variables,
+            statistics=self.normalizer.state(),
+            scalings=[] if scaling is None else [scaling],
+            layers=None if layers is None else [*layers, Layer(variables["pi/w"], variables["pi/b"], "identity")],
+            logstd=variables["pi/logstd"][0] if "pi/logstd" in variables else None,
+        )
+
+    def statistics(self) -> tuple[RunningMeanStd | None, RunningMeanStd | None]:
+        """(ob_rms, ret_rms), as rms-<i> stores them. The filter's variance includes its floor."""
+        ob_rms = self.normalizer.wrapper.ob_rms
+        if self.pi.rms is not None:
+            mean, std, count = self.pi.rms.read()
+            ob_rms = RunningMeanStd()
+            ob_rms.restore({"mean": mean, "var": std.astype(np.float64) ** 2, "count": count})
+        return ob_rms, self.normalizer.wrapper.ret_rms
+
+    def load(self, model: ModelFile) -> None:
+        model.check_fits(self.venv)
+        self.settings.check_architecture(model)
+        self.restore({"variables": model.variables, "statistics": model.statistics})
+
+    def state(self) -> dict[str, Any]:
+        return {"variables": self.variables.read(), "statistics": self.normalizer.state()}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        self.variables.write(state["variables"])
+        self.normalizer.restore(state["statistics"])

@@ -1,0 +1,104 @@
+"""TRPO's policy step (Schulman et al. 2015): a natural gradient, scaled to the KL bound, then a line search."""
+
+from __future__ import annotations
+
+from typing import Callable, Dict
+
+import numpy as np
+
+from baselines_imit.common.cg import cg
+from baselines_imit.common.tf_util import GetFlat, SetFromFlat, flatgrad, function
+from baselines_imit.core import mpi
+from baselines_imit.core.errors import TrainingError
+from baselines_imit.core.tf import tf
+from baselines_imit.training.agent import Agent
+
+Losses = Dict[str, float]
+
+LOSS_NAMES = ("optimgain", "meankl", "entloss", "surrgain", "entropy")
+FISHER_STRIDE = 5  # the Fisher matrix is estimated on every fifth sample
+
+
+def natural_step(
+    gradient: np.ndarray, fisher_product: Callable[[np.ndarray], np.ndarray], max_kl: float, cg_iters: int
+) -> np.ndarray:
+    """The step s along F^-1 g for which the quadratic estimate of the KL divergence, s.F.s / 2, is `max_kl`."""
+    direction = cg(fisher_product, gradient, cg_iters)
+    return direction * np.sqrt(2 * max_kl / (direction @ fisher_product(direction)))
+
+
+def line_search(losses_at: Callable[[float], Losses], gain_before: float, max_kl: float) -> tuple[float, Losses]:
+    """The first of the fractions 1, 1/2, ... 1/512 that loses no gain and keeps the KL within 1.5 max_kl, else 0."""
+    for halvings in range(10):
+        fraction = 0.5**halvings
+        losses = losses_at(fraction)
+        if (
+            np.isfinite(list(losses.values())).all()
+            and losses["meankl"] <= 1.5 * max_kl
+            and losses["optimgain"] >= gain_before
+        ):
+            return fraction, losses
+    return 0.0, losses_at(0.0)
+
+
+class TrustRegionStep:
+    """Maximises optimgain = surrgain + entloss = mean(pi / pi_old * advantage) + ent_coef * entropy.
+
+    Losses, gradients and Fisher products are averaged over ranks, so every rank takes the same step.
+    """
+
+    def __init__(self, agent: Agent, ent_coef: float, cg_iters: int, cg_damping: float) -> None:
+        self.cg_iters, self.cg_damping = cg_iters, cg_damping
+        pi, variables = agent.pi, agent.trainable("pi")
+        with agent.building("trust_region"):
+            actions = pi.pdtype.sample_placeholder([None])
+            advantages = tf.placeholder(tf.float32, [None])
+            old_params = pi.pdtype.param_placeholder([None])
+            old = pi.pdtype.pdfromflat(old_params)
+
+            meankl = tf.reduce_mean(old.kl(pi.pd))
+            entropy = tf.reduce_mean(pi.pd.entropy())
+            surrgain = tf.reduce_mean(tf.exp(pi.pd.logp(actions) - old.logp(actions)) * advantages)
+            optimgain = surrgain + ent_coef * entropy
+            losses = tf.stack([optimgain, meankl, ent_coef * entropy, surrgain, entropy])
+
+            kl_gradient = flatgrad(meankl, variables)
+            vector = tf.placeholder(tf.float32, kl_gradient.shape)
+            fisher_product = flatgrad(tf.reduce_sum(kl_gradient * vector), variables)
+
+            batch = [pi.X, old_params, actions, advantages]
+            self.distribution = function([pi.X], pi.pd.flatparam())
+            self.losses = function(batch, losses)
+            self.losses_and_gradient = function(batch, tf.concat([losses, flatgrad(optimgain, variables)], 0))
+            self.fisher_product = function([pi.X, old_params, vector], fisher_product)
+            self.get_weights, self.set_weights = GetFlat(variables), SetFromFlat(variables)
+
+    def __call__(self, inputs: np.ndarray, actions: np.ndarray, advantages: np.ndarray, max_kl: float) -> Losses:
+        """Updates the policy from N samples and returns the losses after the step."""
+        world = mpi.world()
+        old_params = self.distribution(inputs)
+        batch = (inputs, old_params, actions, advantages.astype(np.float32))
+        before, gradient = np.split(world.mean(self.losses_and_gradient(*batch)), [len(LOSS_NAMES)])
+        if not np.isfinite(gradient).all():
+            raise TrainingError(
+                "The policy gradient is not finite. Scale the observations and rewards, or lower max_kl."
+            )
+        if np.allclose(gradient, 0):
+            return dict(zip(LOSS_NAMES, before.tolist()))
+
+        sample = [np.ascontiguousarray(array[::FISHER_STRIDE]) for array in (inputs, old_params)]
+
+        def damped_fisher_product(vector: np.ndarray) -> np.ndarray:
+            return world.mean(self.fisher_product(*sample, vector)) + self.cg_damping * vector
+
+        step = natural_step(gradient, damped_fisher_product, max_kl, self.cg_iters)
+        if not np.isfinite(step).all():
+            raise TrainingError("The natural gradient is not finite. Raise cg_damping.")
+        weights = self.get_weights()
+
+        def losses_at(fraction: float) -> Losses:
+            self.set_weights(weights + fraction * step)
+            return dict(zip(LOSS_NAMES, world.mean(self.losses(*batch)).tolist()))
+
+        _, after = line_search(losses_at, float(before[0]), max_kl)
+        return after

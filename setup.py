@@ -1,0 +1,46 @@
+from pathlib import Path
+
+from setuptools import find_packages, setup
+
+CURRENT = "python_version >= '3.11'"
+LEGACY = "python_version < '3.8'"
+# tensorflow-cpu has wheels for x86-64 Linux and Windows only.
+CPU_WHEEL = "(platform_machine == 'x86_64' and sys_platform == 'linux' or sys_platform == 'win32')"
+NO_CPU_WHEEL = "(platform_machine != 'x86_64' or sys_platform != 'linux') and sys_platform != 'win32'"
+
+setup(
+    name="baselines_imit",
+    version="0.1.0",
+    description="openai/baselines and its imitation forks, running again: GAIL, BGAIL and TRPO under MPI",
+    long_description=Path(__file__).with_name("README.md").read_text(encoding="utf-8"),
+    long_description_content_type="text/markdown",
+    license="MIT",
+    python_requires=">=3.7, !=3.8.*, !=3.9.*, !=3.10.*",
+    packages=[*find_packages(include=["baselines_imit*"]), "baselines_imit.data"],
+    package_dir={"baselines_imit.data": "data"},
+    package_data={"baselines_imit": ["py.typed"], "baselines_imit.data": ["README.md", "*/*"]},
+    entry_points={"console_scripts": ["baselines-imit = baselines_imit.run:cli"]},
+    install_requires=[
+        "matplotlib",
+        "numpy",
+        "pyyaml",
+        "threadpoolctl",
+        "tqdm",
+        f"tensorflow-cpu>=2.20; {CURRENT} and {CPU_WHEEL}",
+        f"tensorflow>=2.20; {CURRENT} and {NO_CPU_WHEEL}",
+        f"gym==0.26.2; {CURRENT}",
+        f"gymnasium>=1.4,<2; {CURRENT}",
+        f"mujoco>=4.2,<5; {CURRENT}",
+        f"tensorflow==1.15.5; {LEGACY}",
+        f"protobuf<3.21; {LEGACY}",
+        f"gym==0.15.7; {LEGACY}",
+        f"mujoco==2.3.3; {LEGACY}",
+    ],
+    extras_require={
+        "mpi": ["mpi4py"],
+        "mpich": ["mpi4py", "mpich"],
+        "pandas": ["pandas"],
+        "test": ["pandas", "pytest", "pytest-xdist", "setuptools", "wheel"],
+        "lint": [f"mypy; {CURRENT}", f"ruff; {CURRENT}", f"types-PyYAML; {CURRENT}"],
+    },
+)
