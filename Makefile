@@ -26,6 +26,7 @@ lint: .venv/installed
 
 bench: .venv/installed
 	$(CURRENT) python benchmarks/speed.py
+	$(CURRENT) python benchmarks/ranks.py
 
 lock:
 	{ echo '# The current stack: Python 3.11 and later. Rewritten by `make lock`.'; \

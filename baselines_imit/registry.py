@@ -60,7 +60,8 @@ def get_learn_function_defaults(
 ) -> dict[str, Any]:
     """The original's settings for this type of env; {} if it had none. `find` stands in for `get_alg_module`."""
     try:
-        defaults = getattr(find(alg, "defaults"), env_type)
-    except (ImportError, AttributeError):
+        module = find(alg, "defaults")
+    except ImportError:
         return {}
-    return defaults()
+    is_type = env_type in getattr(module, "__all__", dir(module))
+    return getattr(module, env_type)() if is_type else {}

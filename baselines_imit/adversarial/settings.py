@@ -30,7 +30,7 @@ class AdversarialSettings(LearnerSettings):
 
     load_path: str | ModelFile | None = setting(None, "Evaluate this model instead of training.")
 
-    expert_trajs_path: str | Demonstrations | None = setting(
+    expert_trajs_path: str | list | Demonstrations | None = setting(
         None,
         "A demonstration file, or a folder with trajs_<task>.pkl. None: ./expert_trajs if it has the task's file, "
         "else the shipped demonstrations.",
@@ -104,6 +104,8 @@ class AdversarialSettings(LearnerSettings):
         source, env_id = self.expert_trajs_path, env_id_of(env)
         if isinstance(source, Demonstrations):
             demonstrations = source
+        elif isinstance(source, list):
+            demonstrations = Demonstrations(source)
         else:
             demonstrations = mpi.world().from_root(lambda: read_demonstrations(find_demonstrations(source, env_id)))
         demonstrations.check_fits(env)

@@ -6,6 +6,8 @@ from typing import Any
 
 from baselines_imit.common.models import mlp
 
+__all__ = ["classic_control", "classic_control_gail", "mujoco", "mujoco_gail"]
+
 _ONE_PARTICLE = {"num_particles": 1, "use_svgd": False}
 
 

@@ -103,7 +103,7 @@ def make_plan(given: Mapping[str, Any]) -> Plan:
     presets = registry.get_alg_module(options.alg, "presets").PRESETS
     preset = options.preset or next(iter(presets))
     if preset not in presets:
-        raise UserError(f"Unknown preset '{preset}'.{did_you_mean(preset, presets)} Choose from: {', '.join(presets)}.")
+        raise UserError(f"Unknown preset '{preset}'.{did_you_mean(preset, presets)} There are: {', '.join(presets)}.")
     base = presets[preset](Situation(options.alg, env_type, task_name(env_id), mpi.world().size, options.num_env or 1))
     if not learner.imitates and "normalize_env_obs" not in given and "normalize_env_ret" not in given:
         base["normalize_env_obs"] = base["normalize_env_ret"] = env_type == "mujoco"

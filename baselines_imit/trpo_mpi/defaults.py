@@ -6,6 +6,8 @@ from typing import Any
 
 from baselines_imit.common.models import cnn_small, mlp
 
+__all__ = ["atari", "mujoco"]
+
 
 def mujoco() -> dict[str, Any]:
     return {

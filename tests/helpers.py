@@ -1,0 +1,65 @@
+"""What several test files share."""
+
+import csv
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+ROOT = Path(__file__).resolve().parents[1]
+TESTS = ROOT / "tests"
+EXPERT = ROOT / "data" / "Hopper-v2" / "expert"
+DEMONSTRATIONS = ROOT / "data" / "Hopper-v2" / "demonstrations.npz"
+CARTPOLE_DEMONSTRATIONS = TESTS / "golden" / "trajs_cartpole.pkl"
+
+PATH = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+MPIRUN = shutil.which("mpirun", path=PATH)
+needs_mpi = pytest.mark.skipif(MPIRUN is None, reason="needs mpirun: install the mpich extra")
+
+
+def golden(name):
+    with np.load(TESTS / "golden" / f"{name}.npz") as file:
+        return dict(file)
+
+
+def python_command(*args, ranks=None):
+    return [*([MPIRUN, "-np", str(ranks)] if ranks else []), sys.executable, *map(str, args)]
+
+
+def environment(**extra):
+    return {**os.environ, "PATH": PATH, "PYTHONPATH": str(TESTS), **extra}
+
+
+def run_python(*args, ranks=None, status=0, **extra_env):
+    """Runs in the test's own folder, and can import the modules in tests/."""
+    command = python_command(*args, ranks=ranks)
+    result = subprocess.run(command, env=environment(**extra_env), capture_output=True, text=True, timeout=300)
+    assert status is None or result.returncode == status, result.stdout[-2000:] + result.stderr[-4000:]
+    return result
+
+
+def run_cli(*args, **kwargs):
+    return run_python(ROOT / "run.py", *args, **kwargs)
+
+
+def read_progress(folder):
+    with open(Path(folder) / "progress.csv") as file:
+        return [{key: float(value) for key, value in row.items()} for row in csv.DictReader(file)]
+
+
+def read_monitor(path):
+    """[episodes, 2]: return and length."""
+    return np.loadtxt(path, delimiter=",", skiprows=2, usecols=(0, 1), ndmin=2)
+
+
+def assert_same_tree(ours, theirs):
+    if isinstance(ours, dict):
+        assert ours.keys() == theirs.keys()
+        for key in ours:
+            assert_same_tree(ours[key], theirs[key])
+    else:
+        np.testing.assert_equal(ours, theirs)

@@ -1,0 +1,111 @@
+"""Checks that every rank runs, started by test_mpi.py. An assertion that fails on any rank ends the job."""
+
+import sys
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+from baselines_imit import envs, logger, run
+from baselines_imit.adversarial.expert_data import Pairs
+from baselines_imit.common.cmd_util import make_vec_env
+from baselines_imit.common.vec_env import VecNormalize
+from baselines_imit.core import mpi
+from baselines_imit.core.errors import TrainingError
+
+world = mpi.world()
+
+
+def learner(alg, env=None, **kwargs):
+    env = env or VecNormalize(make_vec_env("Hopper-v2", "mujoco", 1, 0))
+    return run.get_learn_function(alg)(env=env, timesteps_per_batch=100, num_hidden=8, **kwargs)
+
+
+class Alone:
+    """Makes this rank act as a single process."""
+
+    def __enter__(self):
+        self.size, world.size = world.size, 1
+
+    def __exit__(self, *_):
+        world.size = self.size
+
+
+def shares_of_a_batch_give_the_step_of_the_whole():
+    rng = np.random.default_rng(0)
+    obs, acts, advantages = rng.normal(size=(300, 11)), rng.normal(size=(300, 3)), rng.normal(size=300)
+    mine = np.split(np.arange(300), world.size)[world.rank]
+    mean_loss = dict(classifier_loss="mean", use_classifier_logsumexp=False, normalize_observations=True)
+
+    def update(model, rows):
+        model.agent.update_statistics(3 + obs[rows])
+        model.generator.policy_step(obs[rows], acts[rows], advantages[rows], 0.01)
+        model.generator.value_fit.fit([obs[rows], advantages[rows]], 3, 1000, 0.01, rng)
+        sides = [Pairs(obs[rows] + shift, acts[rows], rows) for shift in (0, 1)]
+        model.discriminator.update_statistics(*sides)
+        for _ in range(3):
+            model.discriminator.step(*sides, 0.01, None)
+        return {
+            **model.agent.variables.read(),
+            **{f"d/{k}": v for k, v in model.discriminator.variables.read().items()},
+        }
+
+    shared, whole = (learner("bgail", envs.make("Hopper-v2"), seed=0, cg_damping=1, **mean_loss) for _ in range(2))
+    ours = update(shared, mine)
+    with Alone():
+        expected = update(whole, np.arange(300))
+    for name in expected:
+        assert_allclose(ours[name], expected[name], atol=2e-4, err_msg=name)
+
+
+def weights_stay_identical_and_streams_differ():
+    for alg, seed in (("trpo_mpi", 0), ("gail", None)):  # gail's whole episodes make batches of unequal size
+        model = learner(alg, seed=seed, max_iters=3, vf_batch_size=8)
+        state = model.state()
+        world.check_identical("weights", state["shared"])
+        assert model.agent.normalizer.wrapper.ob_rms.count == pytest.approx(model.num_timesteps, abs=0.01)
+        for stream in (state["own"]["collector"]["rng"], state["own"]["shuffles"], state["own"]["collector"]["obs"]):
+            assert len(set(world.allgather(repr(stream)))) == world.size
+
+
+def a_saved_state_goes_on_exactly():
+    def save(names, _):
+        if names["iters_so_far"] == 1:
+            names["self"].save_state("state")
+
+    unbroken, resumed = learner("gail", seed=0, max_iters=3, callback=save), learner("gail", seed=1)
+    resumed.load_state("state")
+    resumed.settings.max_iters = 3
+    resumed.run()
+    np.testing.assert_equal(resumed.state()["shared"], unbroken.state()["shared"])
+
+
+def drift_is_noticed():
+    def nudge(names, _):
+        if world.rank == 1:
+            step = names["self"].policy_step
+            step.set_weights(step.get_weights() + 1e-6)
+
+    with pytest.raises(TrainingError, match="on rank 1 differ"):
+        learner("trpo_mpi", seed=0, max_iters=1, callback=nudge)
+
+
+def the_logger_averages_over_ranks():
+    with logger.scoped_configure("averaged", [], comm=world.comm):
+        for _ in range(world.rank + 1):
+            logger.logkv_mean("x", world.rank)
+        assert logger.dumpkvs() == {"x": pytest.approx((0 + 2 * 1 + 3 * 2) / 6)}
+
+
+def an_uncaught_exception():
+    if world.rank == 1:
+        raise RuntimeError("only here")
+    world.sum(1.0)
+
+
+if __name__ == "__main__":
+    logger.configure("logs", [])
+    for name in sys.argv[1:]:
+        globals()[name]()
+    if world.rank == 0:
+        print("passed")

@@ -1,0 +1,81 @@
+"""The shape of the source tree, and the package as it is installed."""
+
+import ast
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from helpers import ROOT, environment, run_python
+
+PACKAGE = ROOT / "baselines_imit"
+LAYERS = [
+    ["run"],
+    ["commands"],
+    ["experiments"],
+    ["gail"],
+    ["bgail"],
+    ["trpo_mpi"],
+    ["adversarial"],
+    ["training"],
+    ["demos"],
+    ["checkpoints"],
+    ["envs"],
+    ["common", "a2c", "bench", "logger"],
+    ["registry"],
+    ["core"],
+]
+ADAPTERS = {"tensorflow": "tf.py", "gym": "gym.py", "gymnasium": "gym.py", "mujoco": "mujoco.py", "mpi4py": "mpi.py"}
+
+
+def imports():
+    for path in sorted(set(PACKAGE.rglob("*.py")) - {PACKAGE / "__init__.py"}):
+        for node in ast.walk(ast.parse(path.read_text())):
+            if isinstance(node, (ast.Import, ast.ImportFrom)):
+                prefix = node.module.split(".") if isinstance(node, ast.ImportFrom) else []
+                for alias in node.names:
+                    yield path.relative_to(PACKAGE), [*prefix, *alias.name.split(".")]
+
+
+def test_imports_point_down_the_layers():
+    depth = {name: number for number, names in enumerate(LAYERS) for name in names}
+    upward = {
+        (path.as_posix(), name[1])
+        for path, name in imports()
+        if name[0] == "baselines_imit" and name[1:] and depth[name[1]] < depth[Path(path.parts[0]).stem]
+    }
+    assert upward == {("common/cmd_util.py", "envs")}
+
+
+def test_each_heavy_library_is_imported_in_one_place():
+    assert [path for path, name in imports() if name[0] in ADAPTERS and path != Path("core", ADAPTERS[name[0]])] == []
+
+
+def test_importing_loads_nothing_heavy_and_changes_nothing():
+    code = (
+        "import os, sys; before = dict(os.environ), sys.excepthook; import baselines_imit.run\n"
+        "assert (dict(os.environ), sys.excepthook) == before\n"
+        "assert not {'tensorflow', 'mujoco', 'mpi4py', 'matplotlib'} & set(sys.modules)"
+    )
+    result = run_python("-c", code)
+    assert result.stdout == result.stderr == ""
+
+
+@pytest.mark.skipif(shutil.which("git") is None, reason="needs git")
+def test_installed_from_a_git_url_the_command_runs_with_its_data(tmp_path):
+    """pip builds a wheel on the way. The dependencies are those already installed."""
+    source, site = tmp_path / "source", tmp_path / "site"
+    source.mkdir()
+    for name in ("baselines_imit", "data"):
+        shutil.copytree(ROOT / name, source / name, ignore=shutil.ignore_patterns("__pycache__"))
+    for name in ("setup.py", "pyproject.toml", "README.md", "LICENSE", ".gitignore"):
+        shutil.copy(ROOT / name, source)
+    for git in ("init", "add .", "-c user.name=test -c user.email=test@example.com commit --no-gpg-sign -m test"):
+        subprocess.run(["git", *git.split()], cwd=source, check=True, capture_output=True)
+    flags = ["--no-deps", "--no-index", "--no-build-isolation", "--no-compile", f"--target={site}"]
+    run_python("-m", "pip", "install", *flags, f"git+{source.as_uri()}")
+
+    command = [sys.executable, site / "bin" / "baselines-imit", "--alg=gail", "--env=Hopper-v2", "--max_iters=1"]
+    output = subprocess.check_output([*command, "--num_eval=0"], env=environment(PYTHONPATH=str(site)), text=True)
+    assert f"shipped demonstrations ({site.resolve() / 'baselines_imit' / 'data'}" in output
