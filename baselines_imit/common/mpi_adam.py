@@ -10,7 +10,7 @@ import numpy as np
 from baselines_imit.common.tf_util import GetFlat, SetFromFlat, numel
 from baselines_imit.core import mpi
 from baselines_imit.core.errors import TrainingError
-from baselines_imit.core.tf import Tensor
+from baselines_imit.core.tf import Tensor, tf
 
 
 class MpiAdam:
@@ -30,6 +30,7 @@ class MpiAdam:
         self.world = mpi.world() if comm is None else mpi.World(comm)
         self.getflat = GetFlat(var_list)
         self.setfromflat = SetFromFlat(var_list)
+        self._subtract = SetFromFlat(var_list, assign=tf.assign_sub)
         size = sum(numel(variable) for variable in var_list)
         self.m = np.zeros(size, np.float32)
         self.v = np.zeros(size, np.float32)
@@ -48,7 +49,7 @@ class MpiAdam:
         self.m = self.beta1 * self.m + (1 - self.beta1) * gradient
         self.v = self.beta2 * self.v + (1 - self.beta2) * gradient**2
         rate = float(stepsize) * math.sqrt(1 - self.beta2**self.t) / (1 - self.beta1**self.t)
-        self.setfromflat(self.getflat() - rate * self.m / (np.sqrt(self.v) + self.epsilon))
+        self._subtract(rate * self.m / (np.sqrt(self.v) + self.epsilon))
 
     def sync(self) -> None:
         """Gives every rank the parameters of rank 0."""

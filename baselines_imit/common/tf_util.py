@@ -127,11 +127,13 @@ class GetFlat:
 
 
 class SetFromFlat:
-    def __init__(self, var_list: Sequence[Tensor], dtype: Any = "float32") -> None:
+    def __init__(self, var_list: Sequence[Tensor], dtype: Any = "float32", *, assign: Any = None) -> None:
+        """`assign` takes the place of tf.assign, as tf.assign_sub can."""
+        assign = assign or tf.assign
         sizes = [numel(variable) for variable in var_list]
         self.theta = tf.placeholder(dtype, [sum(sizes)])
         parts = zip(var_list, tf.split(self.theta, sizes))
-        self.op = tf.group(*[tf.assign(variable, tf.reshape(part, var_shape(variable))) for variable, part in parts])
+        self.op = tf.group(*[assign(variable, tf.reshape(part, var_shape(variable))) for variable, part in parts])
         self._set = function([self.theta], [], updates=[self.op])
 
     def __call__(self, theta: np.ndarray) -> None:

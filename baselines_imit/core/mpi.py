@@ -16,7 +16,7 @@ from baselines_imit.core.errors import TrainingError, UserError
 
 T = TypeVar("T")
 
-_YIELD_SECONDS = 0.002  # a wait this long means that others are computing: sleep from then on
+_YIELD_SECONDS = 0.002  # of CPU time; a wait that has used this much sleeps, so that busy ranks can move to its core
 _SLEEP_SECONDS = 0.0005
 
 
@@ -106,9 +106,9 @@ class World:
             request.Wait()
             return
         # MPI's own wait spins, and would take the core from the ranks that it is waiting for.
-        start = time.monotonic()
+        start = time.process_time()
         while not request.Test():
-            if time.monotonic() - start < _YIELD_SECONDS:
+            if time.process_time() - start < _YIELD_SECONDS:
                 os.sched_yield()
             else:
                 time.sleep(_SLEEP_SECONDS)

@@ -84,8 +84,8 @@ def with_config(flags: Mapping[str, Any]) -> dict[str, Any]:
 def settings_class(alg: Any) -> type[LearnerSettings]:
     if alg is None:
         raise UserError(
-            f"Give a learner with --alg ({', '.join(registry.LEARNERS)}), as in `python run.py --alg=gail --env=Hopper-v2`. "
-            "--help lists the commands and flags."
+            f"Give a learner with --alg ({', '.join(registry.LEARNERS)}), as in "
+            "`python run.py --alg=gail --env=Hopper-v2`. --help lists the commands and flags."
         )
     return registry.get_alg_module(str(alg)).Settings
 
