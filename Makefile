@@ -4,7 +4,7 @@ UV ?= uv
 
 CURRENT = PATH="$(CURDIR)/.venv/bin:$$PATH"
 LEGACY = PATH="$(CURDIR)/.venv-legacy/bin:$$PATH"
-COMPILE = $(UV) pip compile --quiet setup.py --no-header --no-annotate --extra mpich --extra test
+COMPILE = $(UV) pip compile --quiet setup.py --no-header --no-annotate $(addprefix --extra ,mpich test atari box2d video)
 
 .PHONY: install train test test-legacy lint bench lock which-python37
 
@@ -25,6 +25,7 @@ lint: .venv/installed
 	$(CURRENT) mypy
 
 bench: .venv/installed
+	$(CURRENT) python benchmarks/tasks.py
 	$(CURRENT) python benchmarks/speed.py
 	$(CURRENT) python benchmarks/ranks.py
 

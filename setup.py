@@ -7,6 +7,7 @@ LEGACY = "python_version < '3.8'"
 # tensorflow-cpu has wheels for x86-64 Linux and Windows only.
 CPU_WHEEL = "(platform_machine == 'x86_64' and sys_platform == 'linux' or sys_platform == 'win32')"
 NO_CPU_WHEEL = "(platform_machine != 'x86_64' or sys_platform != 'linux') and sys_platform != 'win32'"
+PYGAME = f"pygame-ce; {CURRENT}"
 
 setup(
     name="baselines_imit",
@@ -21,6 +22,7 @@ setup(
     package_data={"baselines_imit": ["py.typed"], "baselines_imit.data": ["README.md", "*/*"]},
     entry_points={"console_scripts": ["baselines-imit = baselines_imit.run:cli"]},
     install_requires=[
+        "cloudpickle",
         "matplotlib",
         "numpy",
         "pyyaml",
@@ -30,6 +32,7 @@ setup(
         f"tensorflow>=2.20; {CURRENT} and {NO_CPU_WHEEL}",
         f"gym==0.26.2; {CURRENT}",
         f"gymnasium>=1.4,<2; {CURRENT}",
+        f"imageio; {CURRENT}",  # gymnasium's own MuJoCo tasks import it
         f"mujoco>=4.2,<5; {CURRENT}",
         f"tensorflow==1.15.5; {LEGACY}",
         f"protobuf<3.21; {LEGACY}",
@@ -37,6 +40,9 @@ setup(
         f"mujoco==2.3.3; {LEGACY}",
     ],
     extras_require={
+        "atari": ["ale-py", "opencv-python-headless", PYGAME],
+        "box2d": ["Box2D", PYGAME],
+        "video": ["imageio-ffmpeg", PYGAME],
         "mpi": ["mpi4py"],
         "mpich": ["mpi4py", "mpich"],
         "pandas": ["pandas"],

@@ -22,20 +22,10 @@ def get_env_type(args: Any) -> tuple[str, str]:
     if given is not None:
         return given, env_id
     for spec in tasks.BUILT_IN.values():
-        if env_id == _family(spec):  # a type's name stands for one of its envs
+        if env_id == tasks.family(spec):  # a type's name stands for one of its envs
             return env_id, spec.id
-    _, spec = tasks.find_spec(env_id)
-    return env_id.rpartition(":")[0] or _family(spec), env_id
-
-
-def _family(spec: Any) -> str:
-    entry_point = spec.entry_point
-    if callable(entry_point):  # gymnasium keeps the ids of the mujoco-py tasks, as functions that raise an error
-        entry_point = "mujoco" if "mujoco" in getattr(entry_point, "__name__", "") else entry_point.__module__
-    parts = entry_point.partition(":")[0].split(".")
-    if parts[0] == "ale_py":
-        return "atari"
-    return parts[2] if parts[0] in ("gym", "gymnasium") and len(parts) > 2 else parts[-1]
+    library, spec = tasks.find_spec(env_id)
+    return env_id.rpartition(":")[0] or tasks.family(spec), spec.id if library is None else env_id
 
 
 def get_default_network(env_type: str) -> str:

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from baselines_imit import logger, run
@@ -37,3 +39,15 @@ def refused(capsys):
         return message
 
     return run_and_fail
+
+
+@pytest.fixture
+def evaluate(capsys):
+    """Runs `evaluate --json` and returns its object."""
+
+    def call(*args):
+        capsys.readouterr()
+        run.main(["evaluate", "--json", *map(str, args)])
+        return json.loads(capsys.readouterr().out)
+
+    return call

@@ -1,6 +1,7 @@
 """What several test files share."""
 
 import csv
+import importlib.util
 import os
 import shutil
 import subprocess
@@ -63,3 +64,12 @@ def assert_same_tree(ours, theirs):
             assert_same_tree(ours[key], theirs[key])
     else:
         np.testing.assert_equal(ours, theirs)
+
+
+def needs(module):
+    return pytest.mark.skipif(importlib.util.find_spec(module) is None, reason=f"needs the extra that has {module}")
+
+
+def is_running(pid):
+    stat = Path(f"/proc/{pid}/stat")
+    return stat.exists() and stat.read_text().rpartition(")")[2].split()[0] != "Z"

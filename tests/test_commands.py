@@ -37,16 +37,6 @@ def names_in(folder, pattern="*"):
     return sorted(path.name for path in Path(folder).glob(pattern))
 
 
-@pytest.fixture
-def evaluate(capsys):
-    def call(*args):
-        capsys.readouterr()
-        run.main(["evaluate", "--json", *map(str, args)])
-        return json.loads(capsys.readouterr().out)
-
-    return call
-
-
 def test_the_main_job_in_one_process_is_quiet_and_says_what_it_does():
     result = run_cli("--alg=gail", "--env=Hopper-v2", "--max_iters=1", "--num_eval=2")
     (folder,) = Path("log/GAIL/Hopper-v2/subsample_1/traj_25").glob("batch_size_*/seed_0")
@@ -92,13 +82,21 @@ def test_the_main_job_in_one_process_is_quiet_and_says_what_it_does():
         ("--alg=gail --config=nowhere", "No such file"),
         ("--alg=gail --init_path=nowhere", "No such file"),
         ("--alg=gail --num_expert_trajs=26", "holds only 25"),
-        ("--alg=gail --env=CartPole-v1", "record expert --out"),
+        ("--alg=gail --env=Humanoid-v2", "record expert --out"),
         ("--alg=gail --expert_trajs_path={cartpole}", "shape (4,), but the env's have (11,)"),
         ("--alg=gail --expert_trajs_path={expert}", "holds a model, not demonstrations"),
         ("--alg=gail --init_path={expert} --activation=relu", "another network"),
         ("--alg=trpo_mpi --env=CartPole-v1 --load_path={expert}", "trained on (Hopper-v2)"),
         ("--alg=trpo_mpi --env=Hopper-v2 --save_path=.", "is a folder"),
         ("--alg=gail --log_path={expert}/run", "Cannot use"),
+        ("--alg=gail --env_kwargs=g=5", "env_kwargs must be a mapping"),
+        ("--alg=gail --env_kwargs={{'gravity':5}}", "'gravity'. Check env_kwargs"),
+        ("--alg=gail --max_episode_steps=0", "at least 1"),
+        ("--alg=gail --frame_stack=4", "for Atari"),
+        ("--alg=gail --mujoco_py", "Install mujoco-py"),
+        ("--alg=gail --env=CartPole-v1 --mujoco_py", "ten -v2"),
+        ("--alg=trpo_mpi --env=toy_envs:Match-v0 --env_kwargs={{'actions':'Dict'}}", "Actions must be"),
+        ("evaluate {expert} --video=film.avi", "End it with .mp4"),
         ("evalute model", "Did you mean 'evaluate'"),
         ("evaluate", "Give one model"),
         ("evaluate .", "holds no model"),
@@ -199,13 +197,6 @@ def test_a_warm_start_keeps_the_models_input_scaling(evaluate):
     assert evaluate("run", "--episodes=1")["return_mean"] > 3400
     train("--load_path=run", "--log_path=again", "--max_kl=1e-6", "--normalize_env_obs=False")
     assert evaluate("again", "--episodes=1")["return_mean"] > 3400
-
-
-def test_the_shipped_expert_and_its_demonstrations(evaluate):
-    assert evaluate(EXPERT, "--episodes=3")["return_mean"] >= 3400
-    episodes = baselines_imit.load_demonstrations(DEMONSTRATIONS)
-    assert len(episodes) == 25
-    assert np.mean([episode.episode_return for episode in episodes]) >= 3400
 
 
 def test_recorded_episodes_replay_in_the_env_and_need_no_tensorflow():

@@ -13,6 +13,8 @@ from helpers import CARTPOLE_DEMONSTRATIONS, TESTS
 
 from baselines_imit import Trajectory, envs, load_demonstrations, load_policy
 from baselines_imit.commands.train import plan_from
+from baselines_imit.common.cmd_util import make_vec_env
+from baselines_imit.common.vec_env import VecNormalize
 from baselines_imit.core import archive
 from baselines_imit.core.errors import UserError
 from baselines_imit.core.files import atomic_write
@@ -35,10 +37,13 @@ def test_a_run_folder_of_version_1_opens_whole():
     np.testing.assert_allclose(ob_rms.mean, policy.scalings[0].mean)
     assert ret_rms.count == pytest.approx(128, abs=0.01)
 
+    normalized = VecNormalize.load(VERSION_1 / "vec_normalize", make_vec_env("Hopper-v2"))
+    assert (normalized.clipob, normalized.ob_rms.count) == pytest.approx((5, 10), abs=0.01)
+
     plan = plan_from([f"--config={VERSION_1 / 'config.json'}", "--max_iters=0", "--expert_trajs_path=None"])
     learner = training_run.run(plan, [])
     learner.load_state(VERSION_1 / "state")
-    assert (learner.num_timesteps, learner.discriminator.adam.t) == (128, 16)
+    assert (learner.num_timesteps, learner.discriminator.adam.t) == (128, 8)
     np.testing.assert_array_equal(learner.predict(recorded[0].obs)[0], policy.predict(recorded[0].obs)[0])
     learner.run_iteration()
 

@@ -45,7 +45,7 @@ def test_imports_point_down_the_layers():
         for path, name in imports()
         if name[0] == "baselines_imit" and name[1:] and depth[name[1]] < depth[Path(path.parts[0]).stem]
     }
-    assert upward == {("common/cmd_util.py", "envs")}
+    assert upward == {("common/cmd_util.py", "envs"), ("common/atari_wrappers.py", "envs")}
 
 
 def test_each_heavy_library_is_imported_in_one_place():

@@ -1,11 +1,12 @@
 """Small envs, registered as a user would register theirs: give `toy_envs:<Id>`."""
 
+import copy
 import os
 import signal
 
 import numpy as np
 
-from baselines_imit.core.gym import gym, spaces
+from baselines_imit.core.gym import gym, gymnasium, spaces
 
 RANK = int(os.environ.get("PMI_RANK", os.environ.get("OMPI_COMM_WORLD_RANK", 0)))
 
@@ -34,9 +35,11 @@ class Follow(gym.Env):
                 raise RuntimeError("the robot caught fire")
             if self.fault == "kill":
                 os.kill(os.getpid(), signal.SIGKILL)
+            if self.fault == "shape":
+                return np.zeros(2), reward, False, {}
             if self.fault == "nan":
                 return self.obs * np.nan, reward, False, {}
-        return self.reset(), reward, False, {}
+        return self.reset(), None if self.fault == "no reward" else reward, False, {}
 
 
 class Counter(gym.Env):
@@ -58,6 +61,9 @@ class Counter(gym.Env):
     def step(self, action):
         self.buffer += 1
         return self.buffer, float(self.buffer[0]), self.buffer[0] == self.ends_at, {}
+
+    def render(self, mode="human"):
+        return np.full((15, 21, 3), 20 * self.buffer[0], np.uint8)
 
 
 class Pixels(Counter):
@@ -87,12 +93,46 @@ class NewApi(gym.Env):
         return self.rng.uniform(-1, 1, 1), 1.0, False, self.steps == 3, {}
 
 
+class Match(gym.Env):
+    """Pays 1 if the action's first entry is high exactly when the observation's is. The spaces are given by name."""
+
+    def __init__(self, observations="Box", actions="Discrete", library="gym"):
+        kinds = gymnasium().spaces if library == "gymnasium" else spaces
+        table = {
+            "Box": kinds.Box(-1, 1, (2,), np.float32),
+            "Discrete": kinds.Discrete(2),
+            "MultiDiscrete": kinds.MultiDiscrete([2, 3]),
+            "MultiBinary": kinds.MultiBinary(3),
+            "Dict": kinds.Dict({"cue": kinds.Discrete(2), "a grid": kinds.Box(0, 1, (2, 2), np.float32)}),
+            "Wide": kinds.Box(np.float32([100, -1e-3]), np.float32([500, 1e-3]), dtype=np.float32),
+        }
+        self.observation_space, self.action_space = table[observations], copy.deepcopy(table[actions])
+        self.threshold = 300 if actions == "Wide" else 0
+
+    def seed(self, seed=None):
+        for space in [self.observation_space, *getattr(self.observation_space, "spaces", {}).values()]:
+            space.seed(seed)
+
+    def reset(self):
+        self.obs = self.observation_space.sample()
+        return self.obs
+
+    def step(self, action):
+        assert self.action_space.contains(np.asarray(action, self.action_space.dtype)[()])
+        cue = self.obs["cue"] if isinstance(self.obs, dict) else self.obs
+        reward = (np.ravel(cue)[0] > 0) == (np.ravel(action)[0] > self.threshold)
+        return self.reset(), reward, False, {}
+
+
 for name, kwargs in {
     "Follow": {},
     "FollowMisled": {"reward_sign": -1},
     "Raises": {"fault": "raise"},
     "Dies": {"fault": "kill"},
+    "Misshapen": {"fault": "shape"},
+    "Unpaid": {"fault": "no reward"},
     "GoesNan": {"fault": "nan"},
 }.items():
     gym.envs.register(f"{name}-v0", entry_point="toy_envs:Follow", kwargs=kwargs, max_episode_steps=10)
 gym.envs.register("Pixels-v0", entry_point="toy_envs:Pixels", max_episode_steps=5)
+gym.envs.register("Match-v0", entry_point="toy_envs:Match", max_episode_steps=10)

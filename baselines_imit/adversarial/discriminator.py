@@ -15,8 +15,8 @@ from baselines_imit.common.distributions import BernoulliPd
 from baselines_imit.common.mpi_adam import MpiAdam
 from baselines_imit.common.mpi_running_mean_std import RunningMeanStd
 from baselines_imit.common.tf_util import flatgrad, function, intprod
+from baselines_imit.core import spaces
 from baselines_imit.core.gym import Space
-from baselines_imit.core.spaces import is_discrete
 from baselines_imit.core.tf import Tensor, tf
 from baselines_imit.core.variables import ScopeVariables
 
@@ -26,8 +26,8 @@ COLUMNS = ("generator_loss", "expert_loss", "disc_entropy", "generator_acc", "ex
 class Discriminator:
     """D = sigmoid(logit) is the probability that a pair is the expert's. Builds in the default session and scope.
 
-    With Box actions the input is [observation, action] and there is one logit. With Discrete actions the input is the
-    observation and there is a logit for each action. `choices` picks the one that counts: one-hot, or a single 1.
+    With Discrete actions the input is the observation and there is a logit for each action. With others it is
+    [observation, flattened action] and there is one logit. `choices` picks the one that counts: one-hot, or a single 1.
 
     Each particle maximises
 
@@ -40,8 +40,9 @@ class Discriminator:
     def __init__(self, ob_space: Space, ac_space: Space, settings: AdversarialSettings) -> None:
         self.ac_space, self.settings = ac_space, settings
         ob_size = intprod(ob_space.shape)
-        self._input_size: int = ob_size if is_discrete(ac_space) else ob_size + ac_space.shape[0]
-        self._outputs = int(ac_space.n) if is_discrete(ac_space) else 1
+        discrete = spaces.is_discrete(ac_space)
+        self._input_size: int = ob_size if discrete else ob_size + spaces.Flat(ac_space).shape[0]
+        self._outputs = int(ac_space.n) if discrete else 1
         self._scaled_size = self._input_size if settings.classifier_standardize_actions else ob_size
         self.rms = RunningMeanStd(shape=(self._scaled_size,))
 
@@ -108,11 +109,11 @@ class Discriminator:
         """[inputs, choices] for the rows of all sides."""
         obs = np.concatenate([side.obs.reshape(len(side.obs), -1) for side in sides]).astype(np.float32)
         acts = np.concatenate([side.acts for side in sides])
-        if is_discrete(self.ac_space):
+        if spaces.is_discrete(self.ac_space):
             return [obs, np.eye(self._outputs, dtype=np.float32)[acts]]
-        if self.settings.classifier_clip_actions:
+        if self.settings.classifier_clip_actions and spaces.is_box(self.ac_space):
             acts = np.clip(acts, self.ac_space.low, self.ac_space.high)
-        return [np.hstack([obs, acts.astype(np.float32)]), np.ones((len(obs), 1), np.float32)]
+        return [np.hstack([obs, spaces.flatten(self.ac_space, acts)]), np.ones((len(obs), 1), np.float32)]
 
     def reward(self, pairs: Pairs) -> np.ndarray:
         """[N], in the form that the settings name."""

@@ -127,6 +127,6 @@ class AdversarialSettings(LearnerSettings):
 
 
 def _within(demonstrations: Demonstrations, ac_space: Space) -> bool:
-    if spaces.is_discrete(ac_space):
+    if not spaces.is_box(ac_space):
         return False
     return all(np.all((ac_space.low <= it.acts) & (it.acts <= ac_space.high)) for it in demonstrations.trajectories)

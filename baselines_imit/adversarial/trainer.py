@@ -11,6 +11,7 @@ from baselines_imit.adversarial.expert_data import ExpertSampler, Pairs, thin
 from baselines_imit.adversarial.settings import AdversarialSettings
 from baselines_imit.core import mpi
 from baselines_imit.core.settings import value_at
+from baselines_imit.core.spaces import as_input
 from baselines_imit.training.collector import Batch, flatten, unflatten
 from baselines_imit.training.learner import Learner
 
@@ -38,6 +39,7 @@ class AdversarialTrainer(Learner):
         with agent.building("discriminator"):
             self.discriminator = Discriminator(ob_space, ac_space, settings)
         pairs = thin(settings.demonstrations.trajectories, ac_space, settings.data_subsample_freq)
+        pairs = pairs._replace(obs=as_input(ob_space, pairs.obs))
         self.expert = ExpertSampler(pairs, settings.expert_sampling, agent.streams.own("expert"))
         self._rng = agent.streams.own("discriminator minibatches")
 

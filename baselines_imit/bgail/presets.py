@@ -6,7 +6,7 @@ import math
 from typing import Any
 
 from baselines_imit import registry
-from baselines_imit.common.models import mlp
+from baselines_imit.common.models import cnn_small, mlp
 from baselines_imit.training.presets import Preset, Situation
 
 
@@ -16,15 +16,16 @@ def tuned(situation: Situation) -> dict[str, Any]:
     def share(total: int, at_least: int) -> int:
         return max(at_least, math.ceil(total / situation.ranks))
 
-    num_env = situation.num_env
+    num_env, images = situation.num_env, situation.env_type == "atari" and "-ram" not in situation.task
     return {
         **bgail_2018(situation),
         "max_iters": 0,
         "total_timesteps": 1_500_000,
-        "timesteps_per_batch": num_env * math.ceil(share(8192, at_least=128) / num_env),
+        "timesteps_per_batch": num_env * math.ceil(share(1024 if images else 8192, at_least=128) / num_env),
         "whole_episodes": False,
         "num_expert_trajs": None,
-        "policy_network": mlp(num_hidden=64, num_layers=2),
+        "policy_network": cnn_small() if images else mlp(num_hidden=64, num_layers=2),
+        "normalize_observations": not images,
         "observation_dependent_var": False,
         "clip_actions": True,
         "normalize_env_ret": True,

@@ -47,7 +47,7 @@ def _in_tensorflow(model: ModelFile) -> Callable[[np.ndarray], Any]:
     session = make_session(num_cpu=1, graph=tf.Graph())
     with session.graph.as_default(), session.as_default(), tf.variable_scope("pi"):
         X = tf.placeholder(tf.float32, [None, *model.observation_space.shape])
-        build = build_policy(model, network, "copy", observation_dependent_var=model.logstd is None)
+        build = build_policy(model, network, **model.head)
         output = build(observ_placeholder=X).pi
         weights = {name: value for name, value in model.variables.items() if "/" in name}  # all but the filter
         ScopeVariables(session, "pi").write(weights)

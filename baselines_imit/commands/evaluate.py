@@ -7,26 +7,29 @@ import dataclasses
 import json
 import sys
 from dataclasses import dataclass
-from typing import Sequence
+from typing import Any, Iterator, Mapping, Sequence
 
-from baselines_imit import envs
 from baselines_imit.checkpoints import load_policy
 from baselines_imit.commands.parsing import parse_model_command, say
+from baselines_imit.core.files import user_path
 from baselines_imit.core.model_file import read_model
-from baselines_imit.core.settings import Settings, setting
-from baselines_imit.demos import Trajectory, rollout
+from baselines_imit.core.settings import setting
+from baselines_imit.core.video import VideoWriter, frame_rate
+from baselines_imit.demos import rollout
+from baselines_imit.experiments.environment import EnvOptions, build_scoring_env, options_of_model
 
 USAGE = "run.py evaluate MODEL [flags], where MODEL is a model file or a run folder"
 
 
 @dataclass
-class EpisodeOptions(Settings):
+class EpisodeOptions(EnvOptions):
     env: str | None = setting(None, "The env. None: the one that the model was trained on.")
     episodes: int = setting(50, "The number of episodes.", at_least=1)
     stochastic: bool = setting(False, "Sample actions instead of taking the most likely ones.")
     seed: int = setting(0, "Episode k has the seed seed + k.", at_least=0)
     stats: str | None = setting(None, "An rms-<i> file to scale observations by, in place of the model's own scaling.")
     render: bool = setting(False, "Show the episodes in a window.")
+    video: str | None = setting(None, "Film the first episode into this .mp4, .mkv, .webm or .gif file.")
 
 
 @dataclass
@@ -34,18 +37,26 @@ class Options(EpisodeOptions):
     json: bool = setting(False, "Print one JSON object and nothing else.")
 
 
-def run_model(path: str, options: EpisodeOptions) -> tuple[list[Trajectory], rollout.Score]:
+@contextlib.contextmanager
+def opened(path: str, options: EpisodeOptions, flags: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
+    """Yields the arguments of `rollout.evaluate`. `flags` are the options that were typed."""
     model = read_model(path)
-    env_id, deterministic = options.env or model.default_env(), not options.stochastic
-    with contextlib.closing(envs.make(env_id)) as env:
+    remembered = options_of_model(model, flags)
+    options = type(options)(**{**remembered, **flags, "env": remembered["env"]})
+    with contextlib.ExitStack() as stack:
+        env = stack.enter_context(contextlib.closing(build_scoring_env(options)))
         model.check_fits(env)
-        policy = load_policy(model, options.stats)
-        episodes = rollout.run_episodes(policy, env, options.episodes, options.seed, deterministic, options.render)
-    return episodes, rollout.score(episodes, env_id, options.seed, deterministic)
+        watchers: list[rollout.Watcher] = [rollout.show] if options.render else []
+        if options.video is not None:
+            video = VideoWriter(user_path(options.video), frame_rate(env.metadata))
+            stack.callback(video.close)
+            watchers.append(lambda env, seed: video.capture(env) if seed == options.seed else None)
+        how = dict(episodes=options.episodes, seed=options.seed, deterministic=not options.stochastic)
+        yield dict(policy=load_policy(model, options.stats), env=env, watchers=watchers, **how)
 
 
 def main(argv: Sequence[str]) -> None:
-    path, options = parse_model_command(argv, Options, USAGE)
-    with contextlib.redirect_stdout(sys.stderr):  # an env may print
-        _, score = run_model(path, options)
+    path, options, flags = parse_model_command(argv, Options, USAGE)
+    with contextlib.redirect_stdout(sys.stderr), opened(path, options, flags) as arguments:  # an env may print
+        score = rollout.evaluate(**arguments)
     say(json.dumps(dataclasses.asdict(score)) if options.json else f"Return {score}.")

@@ -37,12 +37,12 @@ def read_flags(argv: Sequence[str], *declared: type[Settings]) -> tuple[dict[str
     return flags, words
 
 
-def parse_model_command(argv: Sequence[str], options: type[S], usage: str) -> tuple[str, S]:
-    """For the commands of the form `NAME MODEL [flags]`."""
+def parse_model_command(argv: Sequence[str], options: type[S], usage: str) -> tuple[str, S, dict[str, Any]]:
+    """For the commands of the form `NAME MODEL [flags]`: the model, the options, and those that were typed."""
     flags, words = read_flags(argv, options)
     for name in flags:
         if name not in options.spellings():
             raise UserError(f"Unknown flag --{name}.{did_you_mean(name, options.spellings())} Usage: {usage}")
     if len(words) != 1:
         raise UserError(f"Give one model, not {len(words)}. Usage: {usage}")
-    return words[0], options(**flags)
+    return words[0], options(**flags), flags

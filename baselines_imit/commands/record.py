@@ -5,13 +5,13 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Sequence
 
-from baselines_imit.commands.evaluate import EpisodeOptions, run_model
+from baselines_imit.commands.evaluate import EpisodeOptions, opened
 from baselines_imit.commands.parsing import parse_model_command, say
 from baselines_imit.core import mpi
 from baselines_imit.core.errors import UserError
 from baselines_imit.core.files import check_writable, user_path
 from baselines_imit.core.settings import setting, with_default
-from baselines_imit.demos import save_demonstrations
+from baselines_imit.demos import rollout, save_demonstrations
 
 USAGE = "run.py record MODEL --out FILE [flags], where MODEL is a model file or a run folder"
 
@@ -20,18 +20,22 @@ USAGE = "run.py record MODEL --out FILE [flags], where MODEL is a model file or 
 class Options(EpisodeOptions):
     episodes: int = with_default(EpisodeOptions, "episodes", 25)
     out: str | None = setting(None, "The file to write.")
+    compact: bool = setting(False, "Round observations to float32 and compress the file, as suits images.")
     overwrite: bool = setting(False, "Replace the file if it exists.")
 
 
 def main(argv: Sequence[str]) -> None:
-    path, options = parse_model_command(argv, Options, USAGE)
+    path, options, flags = parse_model_command(argv, Options, USAGE)
     if options.out is None:
         raise UserError(f"Give the file to write with --out. Usage: {USAGE}")
     out = user_path(options.out)
     check_writable(out)
     if out.exists() and not options.overwrite:
         raise UserError(f"{out} exists already. Choose another name, or add --overwrite.")
-    episodes, score = run_model(path, options)
+    with opened(path, options, flags) as arguments:
+        episodes = rollout.run_episodes(**arguments)
+    outcomes = [(episode.episode_return or 0.0, len(episode)) for episode in episodes]
+    score = rollout.score(outcomes, arguments["env"], options.seed, not options.stochastic)
     if mpi.world().rank == 0:
-        save_demonstrations(out, episodes, score.env, score.deterministic)
+        save_demonstrations(out, episodes, score.env, score.deterministic, options.compact)
     say(f"Wrote {out}: {sum(map(len, episodes)):,} steps, return {score}.")

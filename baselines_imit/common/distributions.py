@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
-from typing import Any, Sequence
+from typing import Any, Mapping, Sequence
+
+import numpy as np
 
 from baselines_imit.a2c.utils import fc
 from baselines_imit.core.errors import UserError
 from baselines_imit.core.gym import Space, spaces
+from baselines_imit.core.policy import Layer
 from baselines_imit.core.tf import Tensor, tf
 
 
@@ -155,6 +158,10 @@ class PdType(ABC):
         flat = fc(latent_vector, "pi", self._param_size, init_scale=init_scale, init_bias=init_bias, init=init)
         return self.pdfromflat(flat), flat
 
+    def head(self, variables: Mapping[str, np.ndarray]) -> tuple[Layer, np.ndarray | None]:
+        """The head for the NumPy actor, from its variables' values: a layer, and the log std if that is a constant."""
+        return Layer(variables["pi/w"], variables["pi/b"], "identity"), None
+
     def param_shape(self) -> list[int]:
         return [self._param_size]
 
@@ -172,10 +179,19 @@ class PdType(ABC):
 
 
 class DiagGaussianPdType(PdType):
-    def __init__(self, size: int, observation_dependent_var: bool = False) -> None:
+    """With `bounds`, the network works as if they were -1 and 1: its Gaussian is stretched and moved to fit them."""
+
+    def __init__(self, size: int, observation_dependent_var: bool = False, bounds: Space = None) -> None:
         super().__init__(2 * size, [size], "float32")
         self.size = size
         self.observation_dependent_var = observation_dependent_var
+        self.rescales = bounds is not None
+        low, high = (bounds.low, bounds.high) if self.rescales else (-np.ones(size), np.ones(size))
+        bounded = (np.maximum(np.abs(low), np.abs(high)) < 1e30) & (high > low)
+        low, high = np.where(bounded, low, -1), np.where(bounded, high, 1)
+        # A distribution's parameters are the network's * scale + shift.
+        self.scale = np.concatenate([(high - low) / 2, np.ones(size)]).astype(np.float32)
+        self.shift = np.concatenate([(high + low) / 2, np.log((high - low) / 2)]).astype(np.float32)
 
     def pdfromflat(self, flat: Tensor) -> Pd:
         return DiagGaussianPd(flat)
@@ -183,11 +199,20 @@ class DiagGaussianPdType(PdType):
     def pdfromlatent(
         self, latent_vector: Tensor, init_scale: float = 1.0, init_bias: float = 0.0, init: str = "orthogonal"
     ) -> tuple[Pd, Tensor]:
-        if self.observation_dependent_var:
-            return super().pdfromlatent(latent_vector, init_scale, init_bias, init)
-        mean = fc(latent_vector, "pi", self.size, init_scale=init_scale, init_bias=init_bias, init=init)
-        logstd = tf.get_variable("pi/logstd", [1, self.size], initializer=tf.constant_initializer(0.0))
-        return self.pdfromflat(tf.concat([mean, tf.zeros_like(mean) + logstd], axis=1)), mean
+        width = 2 * self.size if self.observation_dependent_var else self.size
+        flat = fc(latent_vector, "pi", width, init_scale=init_scale, init_bias=init_bias, init=init)
+        if not self.observation_dependent_var:
+            logstd = tf.get_variable("pi/logstd", [1, self.size], initializer=tf.constant_initializer(0.0))
+            flat = tf.concat([flat, tf.zeros_like(flat) + logstd], axis=1)
+        flat = flat * self.scale + self.shift if self.rescales else flat
+        return self.pdfromflat(flat), flat[:, :width]
+
+    def head(self, variables: Mapping[str, np.ndarray]) -> tuple[Layer, np.ndarray | None]:
+        layer, _ = super().head(variables)
+        if self.rescales:
+            scale, shift = self.scale[: len(layer.b)], self.shift[: len(layer.b)]
+            layer = Layer(layer.w * scale, layer.b * scale + shift, "identity")
+        return layer, None if self.observation_dependent_var else variables["pi/logstd"][0] + self.shift[self.size :]
 
 
 class CategoricalPdType(PdType):
@@ -217,15 +242,15 @@ class BernoulliPdType(PdType):
         return BernoulliPd(flat)
 
 
-def make_pdtype(ac_space: Space, observation_dependent_var: bool = False) -> PdType:
+def make_pdtype(ac_space: Space, observation_dependent_var: bool = False, rescale_actions: bool = False) -> PdType:
     if isinstance(ac_space, spaces.Box) and len(ac_space.shape) == 1:
-        return DiagGaussianPdType(ac_space.shape[0], observation_dependent_var)
+        return DiagGaussianPdType(ac_space.shape[0], observation_dependent_var, ac_space if rescale_actions else None)
     if isinstance(ac_space, spaces.Discrete):
         return CategoricalPdType(int(ac_space.n))
     if isinstance(ac_space, spaces.MultiDiscrete):
         return MultiCategoricalPdType(ac_space.nvec)
     if isinstance(ac_space, spaces.MultiBinary):
-        return BernoulliPdType(int(ac_space.n))
+        return BernoulliPdType(int(ac_space.shape[0]))
     raise UserError(
         f"No distribution fits the actions {ac_space}. Use a flat Box, Discrete, MultiDiscrete or MultiBinary."
     )

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from baselines_imit.core import spaces
 from baselines_imit.core.gym import Space
-from baselines_imit.core.spaces import is_discrete
 from baselines_imit.core.tf import Tensor, tf
 
 
@@ -12,8 +12,12 @@ def observation_placeholder(ob_space: Space, batch_size: int | None = None, name
 
 
 def encode_observation(ob_space: Space, placeholder: Tensor) -> Tensor:
-    """float32, and one-hot for a Discrete space."""
-    return tf.one_hot(placeholder, int(ob_space.n)) if is_discrete(ob_space) else tf.cast(placeholder, tf.float32)
+    """float32, and one-hot for Discrete and MultiDiscrete spaces."""
+    if not spaces.is_discrete(ob_space) and spaces.kind(ob_space) != "MultiDiscrete":
+        return tf.cast(placeholder, tf.float32)
+    counts = spaces.category_counts(ob_space)
+    columns = tf.reshape(tf.cast(placeholder, tf.int32), [-1, len(counts)])
+    return tf.concat([tf.one_hot(columns[:, index], count) for index, count in enumerate(counts)], 1)
 
 
 def observation_input(ob_space: Space, batch_size: int | None = None, name: str = "Ob") -> tuple[Tensor, Tensor]:

@@ -70,6 +70,7 @@ def build_policy(
     normalize_observations: bool = False,
     *,
     observation_dependent_var: bool = False,
+    rescale_actions: bool = False,
     **policy_kwargs: Any,
 ) -> Callable[..., PolicyWithValue]:
     """Returns a function that builds the policy in the current variable scope.
@@ -93,7 +94,7 @@ def build_policy(
         if value_network not in (None, "shared"):
             with tf.variable_scope("vf", reuse=tf.AUTO_REUSE):
                 vf_latent = (network if value_network == "copy" else make_network(value_network)).latent(x)
-        pdtype = make_pdtype(env.action_space, observation_dependent_var)
+        pdtype = make_pdtype(env.action_space, observation_dependent_var, rescale_actions)
         return PolicyWithValue(pdtype, X, latent, vf_latent, rms=rms, init=network.init, sess=sess)
 
     return policy_fn

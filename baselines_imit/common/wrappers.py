@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from baselines_imit.core import spaces
 from baselines_imit.core.env_api import Step, Wrapper
 from baselines_imit.core.gym import Env
 
@@ -49,3 +50,26 @@ class RewardScaler(Wrapper):
     def step(self, action: Any) -> Step:
         obs, reward, done, info = self.env.step(action)
         return obs, reward * self.scale, done, info
+
+
+class ObservationWrapper(Wrapper):
+    def observation(self, obs: Any) -> Any:
+        raise NotImplementedError
+
+    def reset(self, **kwargs: Any) -> Any:
+        return self.observation(self.env.reset(**kwargs))
+
+    def step(self, action: Any) -> Step:
+        obs, reward, done, info = self.env.step(action)
+        return self.observation(obs), reward, done, info
+
+
+class FlattenObservation(ObservationWrapper):
+    """Gives one vector for a Dict or a Tuple: the parts in the space's order, with categories one-hot."""
+
+    def __init__(self, env: Env) -> None:
+        super().__init__(env)
+        self.observation_space = spaces.as_box(self.env.observation_space)
+
+    def observation(self, obs: Any) -> np.ndarray:
+        return spaces.flatten(self.env.observation_space, obs)

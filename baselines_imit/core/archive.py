@@ -20,7 +20,12 @@ from baselines_imit.core.files import atomic_write, open_input
 
 MAX_BYTES = 16 * 2**30  # unpacked
 _CONTENTS = "contents.json"
-_KINDS = {"model": "a model", "demonstrations": "demonstrations", "state": "a learner's state"}
+_KINDS = {
+    "model": "a model",
+    "demonstrations": "demonstrations",
+    "state": "a learner's state",
+    "statistics": "a VecNormalize's statistics",
+}
 _REMEDIES = {
     ("model", "demonstrations"): "Make demonstrations from it with `record {path} --out FILE`.",
     ("demonstrations", "model"): "Give a model-<i> or model-final file, or a run folder.",
@@ -30,7 +35,7 @@ _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, MemoryError, Runti
 _MISFIT = (ValueError, LookupError, TypeError, AttributeError, AssertionError)
 
 
-def write(path: Path, kind: str, version: int, tree: dict[str, Any]) -> None:
+def write(path: Path, kind: str, version: int, tree: dict[str, Any], compress: bool = False) -> None:
     arrays: dict[int, tuple[str, np.ndarray]] = {}  # by identity: an array that is used twice is stored once
 
     def pack(node: Any, name: str) -> Any:
@@ -46,7 +51,9 @@ def write(path: Path, kind: str, version: int, tree: dict[str, Any]) -> None:
     with atomic_write(path) as file, zipfile.ZipFile(file, "w") as archive:
         archive.writestr(zipfile.ZipInfo(_CONTENTS), json.dumps(contents))
         for name, array in arrays.values():
-            with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=array.nbytes > 2**30) as member:
+            entry = zipfile.ZipInfo(f"{name}.npy")
+            entry.compress_type = zipfile.ZIP_DEFLATED if compress else zipfile.ZIP_STORED
+            with archive.open(entry, "w", force_zip64=array.nbytes > 2**30) as member:
                 np.save(member, array, allow_pickle=False)
 
 

@@ -1,6 +1,6 @@
 """Turns the text of a setting into a value without `eval`.
 
-Understood: Python literals, arithmetic, `lambda f: ...` over numbers, a few maths functions, and activations
+Understood: Python and JSON literals, arithmetic, `lambda f: ...` over numbers, a few maths functions, and activations
 such as `tf.nn.relu`. Anything else stays text.
 """
 
@@ -73,6 +73,17 @@ def parse(text: str) -> Any:
         return text
 
 
+def parse_within(value: Any) -> Any:
+    """Parses a text, or each text in a list or a dict, as a YAML file gives them."""
+    if isinstance(value, list):
+        return [parse_within(item) for item in value]
+    if isinstance(value, dict):
+        return {key: parse_within(item) for key, item in value.items()}
+    if not isinstance(value, str):
+        return value
+    return parse(value.lower() if value.lower() in ("true", "false") else value)
+
+
 def parse_call(text: str) -> tuple[str, dict[str, Any]]:
     """('mlp', {'num_hidden': 32}) for 'mlp(num_hidden=32)'; (text, {}) for anything that is not such a call."""
     try:
@@ -133,7 +144,9 @@ def _compile(node: Any, arguments: list[str]) -> _Compiled:
         return lambda scope: {key(scope): value(scope) for key, value in pairs}
     if isinstance(node, ast.Name) and node.id in arguments:
         return operator.itemgetter(node.id)
-    if isinstance(node, ast.Attribute):
+    if isinstance(node, ast.Name):
+        constant: Any = {"true": True, "false": False, "null": None}[node.id]
+    elif isinstance(node, ast.Attribute):
         activation = activations.name_of(_dotted(node))
         constant = activations.in_tensorflow(activation) if activation else _NAMES[_dotted(node)]
     else:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import importlib
 import importlib.util
+from collections import OrderedDict
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ with quietly():
     import gym
     from gym import spaces
 
-__all__ = ["IS_OLD_GYM", "Env", "Space", "gym", "gymnasium", "model_folder", "registered", "spaces", "to_gym_space"]
+__all__ = ["gym", "spaces"]
 
 Env = Any
 Space = Any
@@ -45,13 +46,29 @@ def model_folder() -> Path:
     return Path(package.origin).parent / "envs" / "mujoco" / "assets"
 
 
+def classic_control() -> Any:
+    """The module of the classic-control tasks. gym 0.26's break on NumPy 2."""
+    with quietly():
+        return importlib.import_module(f"{'gym' if IS_OLD_GYM else 'gymnasium'}.envs.classic_control")
+
+
+def registered_kwargs(spec: Any) -> dict[str, Any]:
+    return dict(getattr(spec, "kwargs", None) or getattr(spec, "_kwargs", {}))
+
+
 def to_gym_space(space: Space) -> Space:
-    """gym's equivalent of a gymnasium Box or Discrete. Other spaces are returned as they are."""
+    """gym's equivalent of a space of gymnasium's. One that has none is returned as it is."""
+    kinds = {kind.__name__ for kind in type(space).__mro__}
+    if "Dict" in kinds:
+        return spaces.Dict(OrderedDict((key, to_gym_space(part)) for key, part in space.spaces.items()))
+    if "Tuple" in kinds:
+        return spaces.Tuple([to_gym_space(part) for part in space.spaces])
     if isinstance(space, gym.Space):
         return space
-    kinds = {kind.__name__ for kind in type(space).__mro__}
     if "Box" in kinds:
         return spaces.Box(space.low, space.high, dtype=space.dtype)
-    if "Discrete" in kinds and not getattr(space, "start", 0):
-        return spaces.Discrete(int(space.n))
-    return space
+    if "Discrete" in kinds:
+        return spaces.Discrete(int(space.n), **({"start": int(space.start)} if space.start else {}))
+    if "MultiDiscrete" in kinds and not space.start.any():
+        return spaces.MultiDiscrete(space.nvec)
+    return spaces.MultiBinary(space.n) if "MultiBinary" in kinds else space

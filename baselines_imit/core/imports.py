@@ -3,11 +3,28 @@
 from __future__ import annotations
 
 import contextlib
+import importlib
 import os
 import sys
 import tempfile
 import warnings
 from typing import Any, Callable, Iterator
+
+from baselines_imit.core.errors import UserError
+
+
+def missing_extra(what: str, extra: str, error: BaseException) -> UserError:
+    reason = (str(error).strip().splitlines() or [type(error).__name__])[0]
+    return UserError(f"{what} needs the '{extra}' extra ({reason}). In the checkout, run `pip install '.[{extra}]'`.")
+
+
+def import_extra(module: str, extra: str, what: str) -> Any:
+    """Imports a module of an optional extra, or says how to install it."""
+    try:
+        with quietly():
+            return importlib.import_module(module)
+    except ImportError as error:
+        raise missing_extra(what, extra, error) from None
 
 
 class LazyModule:

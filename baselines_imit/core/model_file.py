@@ -21,10 +21,12 @@ VERSION = 1
 @dataclass
 class ModelFile:
     env_id: str | None
+    env_kwargs: str  # the keywords that `envs.make` was given, such as "{'max_episode_steps': 50}"
     observation_space: Space
     action_space: Space
     # For training further, and for acting with a network that only TensorFlow can run.
     network: str | None  # such as 'mlp(num_hidden=32)'; None for an unregistered function
+    head: dict[str, Any]  # the other keywords of `build_policy`
     variables: dict[str, np.ndarray]
     statistics: dict[str, Any]  # those adopted from a VecNormalize
     # For acting.
@@ -43,10 +45,7 @@ class ModelFile:
 
     def architecture(self) -> dict[str, Any]:
         """The settings that build this model's networks, as far as the file tells them."""
-        settings: dict[str, Any] = {} if self.network is None else {"network": self.network}
-        if not spaces.is_discrete(self.action_space):
-            settings["observation_dependent_var"] = self.logstd is None
-        return settings
+        return {**({} if self.network is None else {"network": self.network}), **self.head}
 
     def default_env(self) -> str:
         """The env to use when none is given. A module that only the file names is never imported."""
@@ -83,9 +82,11 @@ def read_model(source: PathLike | ModelFile) -> ModelFile:
     with archive.reading(path, "model", VERSION) as tree:
         model = ModelFile(
             env_id=tree["env_id"],
+            env_kwargs=tree["env_kwargs"],
             observation_space=spaces.from_tree(tree["observation_space"]),
             action_space=spaces.from_tree(tree["action_space"]),
             network=tree["network"],
+            head=tree["head"],
             variables=tree["variables"],
             statistics=tree["statistics"],
             scalings=[Scaling(**scaling) for scaling in tree["scalings"]],
@@ -94,7 +95,7 @@ def read_model(source: PathLike | ModelFile) -> ModelFile:
             path=path,
         )
         if model.layers is not None:
-            model.policy().predict(np.zeros(model.observation_space.shape))  # do the shapes agree?
+            model.policy().act(np.zeros((1, *model.observation_space.shape)))  # do the shapes agree?
     return model
 
 

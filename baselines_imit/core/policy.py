@@ -7,10 +7,9 @@ from typing import Any, Callable, Sequence
 
 import numpy as np
 
-from baselines_imit.core import activations
+from baselines_imit.core import activations, spaces
 from baselines_imit.core.errors import UserError
 from baselines_imit.core.gym import Space
-from baselines_imit.core.spaces import is_discrete
 
 LAYER_NORM_EPSILON = 1e-12
 
@@ -62,8 +61,8 @@ class Dense:
 class Policy:
     """Raw observations -> `scalings` -> `network` -> a distribution over actions.
 
-    The network gives logits for Discrete actions. For Box actions it gives a Gaussian's means if `logstd` [A] is set,
-    and otherwise the means followed by the log standard deviations.
+    The network gives logits for Discrete, MultiDiscrete and MultiBinary actions. For Box actions it gives a Gaussian's
+    means if `logstd` [A] is set, and otherwise the means followed by the log standard deviations.
     """
 
     observation_space: Space
@@ -75,37 +74,47 @@ class Policy:
     rng: np.random.Generator = field(default_factory=np.random.default_rng, repr=False)
 
     def __post_init__(self) -> None:
-        self._discrete = is_discrete(self.action_space)
+        self._kind = spaces.kind(self.action_space)
         self._std = None if self.logstd is None else np.exp(self.logstd)[None]
 
     def draw_noise(self, rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
         """Noise for `act`, for a batch of actions of the given shape."""
-        if self._discrete:
-            return rng.gumbel(size=(*shape, self.action_space.n))
-        return rng.standard_normal((*shape, *self.action_space.shape), dtype=np.float32)
+        space = self.action_space
+        if self._kind == "Box":
+            return rng.standard_normal((*shape, *space.shape), dtype=np.float32)
+        if self._kind == "MultiBinary":
+            return rng.logistic(size=(*shape, *space.shape))
+        return rng.gumbel(size=(*shape, sum(spaces.category_counts(space))))
 
     def act(self, obs: np.ndarray, noise: np.ndarray | None = None) -> np.ndarray:
         """Unclipped actions for a batch of raw observations: sampled by `noise`, or the most likely ones."""
         for scaling in self.scalings:
             obs = scaling(obs)
         output = self.network(obs)
-        if self._discrete:
-            return (output if noise is None else output + noise).argmax(1)
+        if self._kind != "Box":
+            return self._choose(output if noise is None else output + noise)
         if self._std is not None:
             return output if noise is None else output + self._std * noise
         size = output.shape[1] // 2
         return output[:, :size] if noise is None else output[:, :size] + np.exp(output[:, size:]) * noise
 
+    def _choose(self, scores: np.ndarray) -> np.ndarray:
+        if self._kind == "Discrete":
+            return scores.argmax(1)
+        if self._kind == "MultiBinary":
+            return (scores > 0).astype(np.int8)
+        return np.stack([part.argmax(1) for part in np.split(scores, np.cumsum(self.action_space.nvec)[:-1], 1)], 1)
+
     def predict(self, obs: Any, state: Any = None, deterministic: bool = True) -> tuple[np.ndarray, Any]:
         """(actions, state) for one raw observation or a batch of them. Actions are clipped to the action space."""
-        obs = np.asarray(obs)
+        obs = spaces.as_input(self.observation_space, obs)
         shape = self.observation_space.shape
         single = obs.shape == shape
         if not single and obs.shape[1:] != shape:
             raise UserError(f"This policy takes observations of shape {shape}, or a batch of them, not {obs.shape}.")
         batch = obs[None] if single else obs
         actions = self.act(batch, None if deterministic else self.draw_noise(self.rng, (len(batch),)))
-        if not self._discrete:
+        if self._kind == "Box":
             actions = np.minimum(np.maximum(actions, self.action_space.low), self.action_space.high)
         return (actions[0] if single else actions), state
 

@@ -30,7 +30,7 @@ def setting(
     choices: Sequence[str] = (),
     aliases: Sequence[str] = (),
 ) -> Any:
-    """A field of a `Settings` class. Values are converted by its annotation: bool, int, float, Schedule or str."""
+    """A field of a `Settings` class. Its annotation converts values: bool, int, float, Schedule, str or dict."""
     rules = dict(help=help, at_least=at_least, above=above, at_most=at_most, choices=choices, aliases=aliases)
     return dataclasses.field(default=default, metadata=rules)
 
@@ -147,7 +147,21 @@ def _to_text(given: Any, rules: Mapping[str, Any]) -> str:
     return text
 
 
-_CONVERTERS = {"bool": _to_bool, "int": _to_int, "float": _to_float, "Schedule": _to_schedule, "str": _to_text}
+def _to_dict(given: Any, rules: Mapping[str, Any]) -> dict[str, Any]:
+    value = expressions.parse(given) if isinstance(given, str) else given
+    if not isinstance(value, dict) or not all(isinstance(key, str) for key in value):
+        raise ValueError
+    return value
+
+
+_CONVERTERS: dict[str, Callable[[Any, Mapping[str, Any]], Any]] = {
+    "bool": _to_bool,
+    "int": _to_int,
+    "float": _to_float,
+    "Schedule": _to_schedule,
+    "str": _to_text,
+    "dict": _to_dict,
+}
 
 
 def _bounds(rules: Mapping[str, Any]) -> str:
@@ -163,6 +177,7 @@ def _wanted(field: dataclasses.Field[Any]) -> str:
         "float": f"a number{bounds}",
         "Schedule": f"a number{bounds}, or a schedule such as 'lambda f: 0.01 * f'",
         "str": f"one of {', '.join(choices)}" if choices else "text",
+        "dict": """a mapping such as '{"g": 9.8}'""",
     }[str(field.type).split(" | ")[0]]
 
 

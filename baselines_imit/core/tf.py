@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import logging
 import os
+import weakref
 from typing import Any, Callable, Sequence
 
 import numpy as np
@@ -58,5 +59,12 @@ def compile_call(
         target=[getattr(target, "op", target).name for target in targets],
     )
     call = session._make_callable_from_options(options)
+    weakref.finalize(call, _leave_to_the_session, weakref.ref(call))
     dtypes = [tensor.dtype.as_numpy_dtype for tensor in inputs]
     return lambda *values: call(*[np.asarray(value, dtype) for value, dtype in zip(values, dtypes)])
+
+
+def _leave_to_the_session(reference: Any) -> None:
+    """At exit: a callable that outlives TensorFlow's modules would print an error as it frees itself."""
+    if reference() is not None:
+        reference()._handle = None

@@ -23,9 +23,14 @@ def load_demonstrations(path: PathLike) -> list[Trajectory]:
 
 
 def save_demonstrations(
-    path: PathLike, trajectories: Sequence[Trajectory], env_id: str | None = None, deterministic: bool | None = None
+    path: PathLike,
+    trajectories: Sequence[Trajectory],
+    env_id: str | None = None,
+    deterministic: bool | None = None,
+    compact: bool = False,
 ) -> None:
-    own_format.write(user_path(path), trajectories, env_id, deterministic)
+    """`compact` rounds observations to float32, as networks do, and compresses the file."""
+    own_format.write(user_path(path), trajectories, env_id, deterministic, compact)
 
 
 def read_demonstrations(path: Path) -> Demonstrations:

@@ -13,19 +13,22 @@ from baselines_imit.demos.trajectory import Trajectory
 VERSION = 1
 
 
-def write(path: Path, trajectories: Sequence[Trajectory], env_id: str | None, deterministic: bool | None) -> None:
+def write(
+    path: Path, trajectories: Sequence[Trajectory], env_id: str | None, deterministic: bool | None, compact: bool
+) -> None:
+    obs = np.concatenate([trajectory.obs for trajectory in trajectories])
     rewards = [trajectory.rews for trajectory in trajectories if trajectory.rews is not None]
     tree = {
         "env_id": env_id,
         "deterministic": deterministic,
-        "obs": np.concatenate([trajectory.obs for trajectory in trajectories]),
+        "obs": obs.astype(np.float32) if compact and obs.dtype == np.float64 else obs,
         "acts": np.concatenate([trajectory.acts for trajectory in trajectories]),
         "rews": np.concatenate(rewards) if len(rewards) == len(trajectories) else None,
         "lengths": np.array([len(trajectory) for trajectory in trajectories]),
         "obs_lengths": np.array([len(trajectory.obs) for trajectory in trajectories]),
         "terminal": np.array([trajectory.terminal for trajectory in trajectories], bool),
     }
-    archive.write(path, "demonstrations", VERSION, tree)
+    archive.write(path, "demonstrations", VERSION, tree, compress=compact)
 
 
 def read(path: Path) -> tuple[list[dict[str, Any]], str | None]:
@@ -35,9 +38,8 @@ def read(path: Path) -> tuple[list[dict[str, Any]], str | None]:
         acts = _split(tree["acts"], tree["lengths"])
         rews = [None] * len(acts) if tree["rews"] is None else _split(tree["rews"], tree["lengths"])
         terminal = tree["terminal"].tolist()
-        return [dict(obs=obs[i], acts=acts[i], rews=rews[i], terminal=terminal[i]) for i in range(len(acts))], tree[
-            "env_id"
-        ]
+        episodes = [dict(obs=obs[i], acts=acts[i], rews=rews[i], terminal=terminal[i]) for i in range(len(acts))]
+        return episodes, tree["env_id"]
 
 
 def _split(array: np.ndarray, lengths: np.ndarray) -> list[Any]:

@@ -2,17 +2,24 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from dataclasses import dataclass
-from typing import Sequence
+from typing import Any, Callable, Iterator, Sequence, TypeVar
 
 import numpy as np
 
 from baselines_imit.core import mpi
-from baselines_imit.core.errors import TrainingError
+from baselines_imit.core.env_api import env_id_of, env_kwargs_of
+from baselines_imit.core.errors import TrainingError, UserError
 from baselines_imit.core.gym import Env
 from baselines_imit.core.policy import Policy
 from baselines_imit.demos.trajectory import Trajectory
+
+T = TypeVar("T")
+Watcher = Callable[[Env, int], Any]  # called with the env and the episode's seed, at the start and after each step
+
+MAX_STEPS = 1_000_000  # of an episode with no time limit
 
 
 @dataclass(frozen=True)
@@ -20,6 +27,7 @@ class Score:
     """Spreads are population standard deviations over episodes."""
 
     env: str
+    env_kwargs: str
     episodes: int
     deterministic: bool
     seed: int
@@ -30,53 +38,91 @@ class Score:
 
     def __str__(self) -> str:
         mode = "deterministic" if self.deterministic else "stochastic"
+        env = self.env if self.env_kwargs == "{}" else f"{self.env} with {self.env_kwargs}"
         return (
-            f"{self.return_mean:.1f} +/- {self.return_std:.1f} over {self.episodes} {mode} episodes of {self.env} "
+            f"{self.return_mean:.1f} +/- {self.return_std:.1f} over {self.episodes} {mode} episodes of {env} "
             f"(mean length {self.length_mean:.0f})"
         )
 
 
-def run_episode(policy: Policy, env: Env, seed: int, deterministic: bool = True, render: bool = False) -> Trajectory:
-    """`seed` fixes the start and the action noise. The actions kept are those applied: clipped to the action space."""
+def show(env: Env, seed: int) -> None:
+    """The watcher that shows rank 0's episodes in a window."""
+    if mpi.world().rank == 0:
+        env.render()
+
+
+def play(
+    policy: Policy, env: Env, seed: int, deterministic: bool = True, watchers: Sequence[Watcher] = ()
+) -> Iterator[tuple[np.ndarray, Any, Any, dict[str, Any]]]:
+    """Yields (obs, None, None, {}) for the start, then (obs, action, reward, info) after each step.
+
+    `seed` fixes the start and the action noise. The actions are those applied: clipped to the action space.
+    """
     env.seed(seed)
     policy.seed(seed)
-    observations, rewards = [np.array(env.reset())], []
-    actions: list[np.ndarray] = []
-    done, info = False, {}
-    while not done:
-        action, _ = policy.predict(observations[-1], deterministic=deterministic)
+    unlimited = not getattr(env.spec, "max_episode_steps", None)
+    obs, action, reward, done, state = env.reset(), None, None, False, None
+    info: dict[str, Any] = {}
+    for step in itertools.count():
+        if not (np.isfinite(obs).all() and math.isfinite(reward or 0)):
+            raise TrainingError(f"The env {env_id_of(env)} gave NaN or infinity at step {step}, with the seed {seed}.")
+        for watcher in watchers:
+            watcher(env, seed)
+        yield np.array(obs), action, reward, info
+        if done:
+            return
+        if unlimited and step == MAX_STEPS:
+            raise UserError(
+                f"An episode of {env_id_of(env)} is not over after {step:,} steps. Give --max_episode_steps."
+            )
+        action, state = policy.predict(obs, state, deterministic=deterministic)
         obs, reward, done, info = env.step(action)
-        if not (np.isfinite(obs).all() and math.isfinite(reward)):
-            raise TrainingError(f"The env gave NaN or infinity at step {len(actions)} of the episode with seed {seed}.")
-        observations.append(np.array(obs))
-        actions.append(action)
-        rewards.append(reward)
-        if render:
-            env.render()
-    terminal = not info.get("TimeLimit.truncated", False)
-    return Trajectory(np.array(observations), np.array(actions), np.array(rewards, np.float64), terminal)
 
 
-def run_episodes(
-    policy: Policy, env: Env, episodes: int, seed: int = 0, deterministic: bool = True, render: bool = False
-) -> list[Trajectory]:
+def run_episode(
+    policy: Policy, env: Env, seed: int, deterministic: bool = True, watchers: Sequence[Watcher] = ()
+) -> Trajectory:
+    obs, actions, rewards, infos = zip(*play(policy, env, seed, deterministic, watchers))
+    rews = None if infos[-1].get("no_reward") else np.array(rewards[1:], np.float64)
+    return Trajectory(np.array(obs), np.array(actions[1:]), rews, not infos[-1].get("TimeLimit.truncated", False))
+
+
+def _for_each_seed(run: Callable[[int], T], episodes: int, seed: int) -> list[T]:
     """Episode k has the seed `seed + k`, so the ranks share the work and their number changes nothing."""
     world = mpi.world()
-    render = render and world.rank == 0
-    mine = [run_episode(policy, env, seed + k, deterministic, render) for k in range(world.rank, episodes, world.size)]
-    by_rank = world.allgather(mine)
+    by_rank = world.allgather([run(seed + k) for k in range(world.rank, episodes, world.size)])
     return [by_rank[k % world.size][k // world.size] for k in range(episodes)]
 
 
-def score(trajectories: Sequence[Trajectory], env_id: str, seed: int, deterministic: bool) -> Score:
-    returns = np.array([trajectory.episode_return for trajectory in trajectories])
+def run_episodes(
+    policy: Policy, env: Env, episodes: int, seed: int = 0, deterministic: bool = True, watchers: Sequence[Watcher] = ()
+) -> list[Trajectory]:
+    return _for_each_seed(lambda own: run_episode(policy, env, own, deterministic, watchers), episodes, seed)
+
+
+def evaluate(
+    policy: Policy, env: Env, episodes: int, seed: int = 0, deterministic: bool = True, watchers: Sequence[Watcher] = ()
+) -> Score:
+    """The score of the episodes that `run_episodes` gives, without holding their observations."""
+
+    def outcome(own_seed: int) -> tuple[float, int]:
+        rewards = [reward for _, _, reward, _ in play(policy, env, own_seed, deterministic, watchers)][1:]
+        return float(np.sum(rewards, dtype=np.float64)), len(rewards)
+
+    return score(_for_each_seed(outcome, episodes, seed), env, seed, deterministic)
+
+
+def score(outcomes: Sequence[tuple[float, int]], env: Env, seed: int, deterministic: bool) -> Score:
+    """`outcomes` holds each episode's return and length."""
+    returns, lengths = np.array(outcomes).T
     return Score(
-        env=env_id,
-        episodes=len(trajectories),
+        env=env_id_of(env) or type(env.unwrapped).__name__,
+        env_kwargs=str(env_kwargs_of(env)),
+        episodes=len(outcomes),
         deterministic=deterministic,
         seed=seed,
         return_mean=float(returns.mean()),
         return_std=float(returns.std()),
-        length_mean=float(np.mean([len(trajectory) for trajectory in trajectories])),
+        length_mean=float(lengths.mean()),
         returns=returns.tolist(),
     )

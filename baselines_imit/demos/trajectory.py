@@ -8,15 +8,15 @@ import numpy as np
 
 from baselines_imit.core import spaces
 from baselines_imit.core.errors import UserError
-from baselines_imit.core.gym import Env
+from baselines_imit.core.gym import Env, Space
 
 
 @dataclass(frozen=True, eq=False)
 class Trajectory:
     """One episode of T steps, with raw observations and true rewards.
 
-    obs: [T + 1, ...], or [T, ...] if the last observation is not known.
-    acts: [T, A] floats, or [T] integers for Discrete actions.
+    obs: [T + 1, ...], or [T, ...] if the last observation is not known. Dicts and tuples are flattened.
+    acts: [T, A], or [T] integers for Discrete actions.
     rews: [T], or None.
     terminal: whether the task ended the episode, and not a time limit. False if not known.
     """
@@ -74,17 +74,24 @@ class Demonstrations:
 
     def check_fits(self, env: Env) -> None:
         ob_space, ac_space = env.observation_space, env.action_space
+        ob_space = getattr(ob_space, "source", ob_space)
+        ob_space = ob_space if spaces.parts(ob_space) is None else spaces.Flat(ob_space)  # dicts are stored flat
         for number, trajectory in enumerate(self.trajectories):
-            obs, acts = trajectory.obs, trajectory.acts
-            if obs.shape[1:] != ob_space.shape:
-                problem = f"observations of shape {obs.shape[1:]}, but the env's have {ob_space.shape}"
-            elif spaces.is_discrete(ac_space):
-                if acts.size == len(acts) and np.isin(acts, np.arange(ac_space.n)).all():
-                    continue
-                problem = f"actions that are not whole numbers from 0 to {ac_space.n - 1}, as the env's are"
-            elif acts.reshape(len(acts), -1).shape[1:] != ac_space.shape:
-                problem = f"actions of shape {acts.shape[1:]}, but the env's have {ac_space.shape}"
-            else:
-                continue
-            origin = f" These are of {self.env_id}." if self.env_id else ""
-            raise UserError(f"Episode {number} of {self} has {problem}.{origin} Give demonstrations of this task.")
+            acts = trajectory.acts.reshape(len(trajectory), -1)
+            acts = acts[:, 0] if spaces.is_discrete(ac_space) and acts.shape[1] == 1 else acts
+            problem = _misfit("observations", trajectory.obs, ob_space) or _misfit("actions", acts, ac_space)
+            if problem:
+                origin = f" These are of {self.env_id}." if self.env_id else ""
+                raise UserError(f"Episode {number} of {self} has {problem}.{origin} Give demonstrations of this task.")
+
+
+def _misfit(name: str, values: np.ndarray, space: Space) -> str | None:
+    if values.shape[1:] != space.shape:
+        return f"{name} of shape {values.shape[1:]}, but the env's have {space.shape}"
+    if spaces.is_box(space):
+        return None
+    counts = 2 if spaces.kind(space) == "MultiBinary" else spaces.category_counts(space)
+    indices = values.reshape(len(values), -1) - getattr(space, "start", 0)
+    if np.all((indices % 1 == 0) & (indices >= 0) & (indices < counts)):
+        return None
+    return f"{name} that are not whole numbers within the env's {spaces.summary(space)}"

@@ -7,30 +7,66 @@ from typing import Any
 
 from baselines_imit.common.wrappers import TimeLimit
 from baselines_imit.core import tasks
-from baselines_imit.core.env_api import OldApi
+from baselines_imit.core.env_api import with_old_api
 from baselines_imit.core.errors import UserError
-from baselines_imit.core.gym import IS_OLD_GYM, Env, gym
-from baselines_imit.core.imports import quietly
+from baselines_imit.core.gym import Env, gym, registered_kwargs
+from baselines_imit.core.imports import missing_extra, quietly
 
 
-def make(id: str, **kwargs: Any) -> Env:
-    """An env with gym's old API: `seed`, `reset` to an observation, and a `step` of four values."""
-    library, spec = tasks.find_spec(id)
-    if library is None:
-        env = _load(spec.entry_point)(**kwargs)
-        env.spec = spec
-        return TimeLimit(env, spec.max_episode_steps)
+def make(id: Any, *, max_episode_steps: int | None = None, mujoco_py: bool = False, **kwargs: Any) -> Env:
+    """An env with gym's old API: `seed`, `reset` to an observation, and a `step` of four values.
+
+    `id` is a registered id, 'module:Id', a class or function that makes an env, or an env. `kwargs` go to the
+    constructor. `max_episode_steps` replaces the time limit. `mujoco_py` selects gym's own code for a -v2 task.
+    """
+    if isinstance(id, str):
+        library, spec = tasks.find_spec(id)
+        env_id = spec.id if library is None else id
+        if mujoco_py:
+            library, spec = gym, _on_mujoco_py(spec)
+        env = with_old_api(_construct(env_id, library, spec, kwargs))
+        limit = max_episode_steps or spec.max_episode_steps
+        own = {"max_episode_steps": max_episode_steps, "mujoco_py": mujoco_py}
+        given = {name: value for name, value in own.items() if value}
+        env.spec = tasks.TaskSpec(env_id, spec.entry_point, limit, spec.reward_threshold, {**kwargs, **given})
+    else:
+        is_env = hasattr(id, "step") and not isinstance(id, type)
+        env, limit = with_old_api(id if is_env else id(**kwargs)), max_episode_steps
+    return TimeLimit(env, limit) if limit else env
+
+
+def _on_mujoco_py(spec: Any) -> Any:
+    if spec.id not in tasks.BUILT_IN or tasks.family(spec) != "mujoco":
+        raise UserError(f"mujoco_py applies to the ten -v2 MuJoCo tasks, not to {spec.id}. Leave it out.")
     try:
         with quietly():
-            env = OldApi(_make_registered(library, spec, kwargs))
-    except (ImportError, library.error.Error) as error:
-        reason = str(error).strip().splitlines()[0]
+            importlib.import_module("mujoco_py")
+    except Exception as error:  # it compiles itself on import
+        reason = (str(error).strip().splitlines() or [repr(error)])[0]
+        raise UserError(f"mujoco_py does not load ({reason}). Install mujoco-py, or leave the flag out.") from None
+    return gym.spec(spec.id)
+
+
+def _construct(env_id: str, library: Any, spec: Any, kwargs: dict[str, Any]) -> Env:
+    """The env without a time limit. gym's own `make` is avoided: in 0.26 its wrappers break on the old API."""
+    try:
+        with quietly():
+            if library not in (None, gym):
+                return library.make(spec.id, disable_env_checker=True, max_episode_steps=-1, **kwargs)
+            return _load(spec.entry_point)(**{**registered_kwargs(spec), **kwargs})
+    except TypeError as error:
+        if "argument" not in str(error):
+            raise
+        raise UserError(f"Cannot make '{env_id}': {str(error).splitlines()[0]}. Check env_kwargs.") from None
+    except (ImportError, AttributeError, (library or gym).error.Error) as error:
+        if tasks.family(spec) == "box2d":  # gym 0.15 hides a missing Box2D, and so fails to find the class
+            raise missing_extra(env_id, "box2d", error) from None
+        if isinstance(error, AttributeError):
+            raise
         raise UserError(
-            f"Cannot make '{id}', which is not built in: {reason}\n"
+            f"Cannot make '{env_id}', which is not built in: {str(error).strip().splitlines()[0]}\n"
             f"Install what it needs, or use a built-in task: {', '.join(tasks.BUILT_IN)}."
         ) from None
-    env.spec = tasks.TaskSpec(id, spec.entry_point, spec.max_episode_steps, spec.reward_threshold)
-    return env
 
 
 def _load(entry_point: Any) -> Any:
@@ -38,13 +74,3 @@ def _load(entry_point: Any) -> Any:
         return entry_point
     module, _, name = entry_point.partition(":")
     return getattr(importlib.import_module(module), name)
-
-
-def _make_registered(library: Any, spec: Any, kwargs: dict[str, Any]) -> Env:
-    if library is not gym:
-        return library.make(spec.id, disable_env_checker=True, **kwargs)
-    if IS_OLD_GYM:
-        return gym.make(spec.id, **kwargs)
-    # gym 0.26's own wrappers break on an env that was written for the old API.
-    env = _load(spec.entry_point)(**{**spec.kwargs, **kwargs})
-    return TimeLimit(env, spec.max_episode_steps) if spec.max_episode_steps else env

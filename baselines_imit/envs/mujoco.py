@@ -1,4 +1,4 @@
-"""gym's -v2 MuJoCo tasks."""
+"""gym's -v2 MuJoCo tasks. Python floats are used where they are faster than small arrays."""
 
 from __future__ import annotations
 
@@ -8,30 +8,209 @@ from typing import Any
 import numpy as np
 
 from baselines_imit.core.env_api import Step
-from baselines_imit.envs.mujoco_task import MujocoTask
+from baselines_imit.envs.mujoco_task import FreeBodyTask, MujocoTask, clip, squared
 
 
 class HopperEnv(MujocoTask):
     """Reward: forward speed + 1 - 0.001 |action|^2. The episode ends when the torso sinks or tilts."""
 
-    _HIGH = np.array([np.inf] * 5 + [10.0] * 6)  # velocities are observed clipped
-    _LOW = -_HIGH
+    reset_noise = 0.005
 
     def __init__(self) -> None:
         super().__init__("hopper.xml", frame_skip=4)
 
     def observe(self) -> np.ndarray:
-        return np.minimum(np.maximum(np.concatenate((self.qpos[1:], self.qvel)), self._LOW), self._HIGH)
+        return np.concatenate((self.qpos[1:], clip(self.qvel, 10.0)))
 
     def step(self, action: Any) -> Step:
-        x_before = self.qpos.item(0)
-        self.do_simulation(action, self.frame_skip)
-        x, height, angle, *rest = self.qpos.tolist() + self.qvel.tolist()  # Python floats are faster at this size
-        reward = (x - x_before) / self.dt + 1.0 - 1e-3 * float(np.dot(action, action))
+        reward = self.run_forward(action) + 1.0 - 1e-3 * squared(action)
+        x, height, angle, *rest = self.qpos.tolist() + self.qvel.tolist()
         sane = math.isfinite(x + height + sum(rest)) and max(map(abs, rest)) < 100
         return self.observe(), reward, not (sane and height > 0.7 and abs(angle) < 0.2), {}
 
+
+class Walker2dEnv(MujocoTask):
+    """Reward: forward speed + 1 - 0.001 |action|^2. The episode ends when the torso sinks, rises or tilts."""
+
+    reset_noise = 0.005
+
+    def __init__(self) -> None:
+        super().__init__("walker2d.xml", frame_skip=4)
+
+    def observe(self) -> np.ndarray:
+        return np.concatenate((self.qpos[1:], clip(self.qvel, 10.0)))
+
+    def step(self, action: Any) -> Step:
+        reward = self.run_forward(action) + 1.0 - 1e-3 * squared(action)
+        height, angle = self.qpos.item(1), self.qpos.item(2)
+        return self.observe(), reward, not (0.8 < height < 2.0 and abs(angle) < 1.0), {}
+
+
+class HalfCheetahEnv(MujocoTask):
+    """Reward: forward speed - 0.1 |action|^2. Only the time limit ends an episode."""
+
+    reset_noise, normal_velocities = 0.1, True
+
+    def __init__(self) -> None:
+        super().__init__("half_cheetah.xml", frame_skip=5)
+
+    def observe(self) -> np.ndarray:
+        return np.concatenate((self.qpos[1:], self.qvel))
+
+    def step(self, action: Any) -> Step:
+        run, control = self.run_forward(action), -0.1 * squared(action)
+        return self.observe(), run + control, False, {"reward_run": run, "reward_ctrl": control}
+
+
+class SwimmerEnv(MujocoTask):
+    """Reward: forward speed - 0.0001 |action|^2. Only the time limit ends an episode."""
+
+    reset_noise = 0.1
+
+    def __init__(self) -> None:
+        super().__init__("swimmer.xml", frame_skip=4)
+
+    def observe(self) -> np.ndarray:
+        return np.concatenate((self.qpos[2:], self.qvel))
+
+    def step(self, action: Any) -> Step:
+        forward, control = self.run_forward(action), -1e-4 * squared(action)
+        return self.observe(), forward + control, False, {"reward_fwd": forward, "reward_ctrl": control}
+
+
+class AntEnv(FreeBodyTask):
+    """Reward: forward speed + 1 - 0.5 |action|^2 - 0.0005 |clipped contact forces|^2. Ends at a wrong height."""
+
+    reset_noise, normal_velocities = 0.1, True
+
+    def __init__(self, contact_forces: bool = False, classical_rk4: bool = False) -> None:
+        super().__init__("ant.xml", contact_forces, classical_rk4)
+
+    def position(self) -> float:
+        return self.data.xpos.item(1, 0)  # of the torso
+
+    def observe(self) -> np.ndarray:
+        return np.concatenate((self.qpos[2:], self.qvel, clip(self.forces, 1.0)))
+
+    def step(self, action: Any) -> Step:
+        speed, obs = self.run_forward(action), self.observe()
+        terms = {
+            "reward_forward": speed,
+            "reward_ctrl": -0.5 * float(np.square(action).sum()),  # rounded in float32 as it was
+            "reward_contact": -0.5e-3 * squared(obs[-len(self.forces) :]),
+            "reward_survive": 1.0,
+        }
+        healthy = math.isfinite(speed + squared(obs)) and 0.2 <= obs.item(0) <= 1.0
+        return obs, sum(terms.values()), not healthy, terms
+
+
+class _Humanoid(FreeBodyTask):
+    reset_noise = 0.01
+
+    def observe(self) -> np.ndarray:
+        data = self.data
+        return np.concatenate(
+            (self.qpos[2:], self.qvel, data.cinert.ravel(), data.cvel.ravel(), data.qfrc_actuator, self.forces)
+        )
+
+    def costs(self) -> dict[str, float]:
+        """The action is paid for as clipped: MuJoCo 2.1 clipped it in place."""
+        return {
+            "reward_quadctrl": -0.1 * squared(clip(self.data.ctrl, 0.4)),
+            "reward_impact": -min(0.5e-6 * squared(self.forces), 10.0),
+        }
+
+
+class HumanoidEnv(_Humanoid):
+    """Reward: 1.25 times the forward speed + 5 - the costs. The episode ends at a wrong height."""
+
+    def __init__(self, contact_forces: bool = False, classical_rk4: bool = False) -> None:
+        super().__init__("humanoid.xml", contact_forces, classical_rk4)
+
+    def position(self) -> float:
+        return float(self.model.body_mass @ self.data.xipos[:, 0] / self.model.body_mass.sum())  # the centre of mass
+
+    def step(self, action: Any) -> Step:
+        terms = {"reward_linvel": 1.25 * self.run_forward(action), "reward_alive": 5.0, **self.costs()}
+        height = self.qpos.item(2)
+        return self.observe(), sum(terms.values()), height < 1.0 or height > 2.0, terms
+
+
+class HumanoidStandupEnv(_Humanoid):
+    """Reward: height / timestep + 1 - the costs. Only the time limit ends an episode."""
+
+    def __init__(self, contact_forces: bool = False, classical_rk4: bool = False) -> None:
+        super().__init__("humanoidstandup.xml", contact_forces, classical_rk4)
+
+    def step(self, action: Any) -> Step:
+        self.do_simulation(action, self.frame_skip)
+        terms = {"reward_linup": self.qpos.item(2) / self.model.opt.timestep, **self.costs()}
+        return self.observe(), sum(terms.values()) + 1.0, False, terms
+
+
+class ReacherEnv(MujocoTask):
+    """Reward: -(the fingertip's distance from the target before the step) - |action|^2."""
+
+    def __init__(self) -> None:
+        super().__init__("reacher.xml", frame_skip=2)
+
+    def _miss(self) -> np.ndarray:
+        fingertip, target = self.data.xpos[-2:]
+        return fingertip - target
+
+    def observe(self) -> np.ndarray:
+        angles, target = self.qpos[:2], self.qpos[2:]
+        return np.concatenate((np.cos(angles), np.sin(angles), target, self.qvel[:2], self._miss()))
+
+    def step(self, action: Any) -> Step:
+        terms = {"reward_dist": -math.sqrt(squared(self._miss())), "reward_ctrl": -float(np.square(action).sum())}
+        self.do_simulation(action, self.frame_skip)
+        return self.observe(), sum(terms.values()), False, terms
+
     def reset_model(self) -> None:
-        qpos = self.init_qpos + self.np_random.uniform(-0.005, 0.005, self.model.nq)
-        qvel = self.init_qvel + self.np_random.uniform(-0.005, 0.005, self.model.nv)
+        uniform = self.np_random.uniform
+        qpos = self.init_qpos + uniform(-0.1, 0.1, self.model.nq)
+        qpos[2:] = uniform(-0.2, 0.2, 2)
+        while np.linalg.norm(qpos[2:]) >= 0.2:
+            qpos[2:] = uniform(-0.2, 0.2, 2)
+        qvel = self.init_qvel + uniform(-0.005, 0.005, self.model.nv)
+        qvel[2:] = 0
         self.set_state(qpos, qvel)
+
+
+class InvertedPendulumEnv(MujocoTask):
+    """Reward: 1. The episode ends when the pole tilts by more than 0.2."""
+
+    reset_noise = 0.01
+
+    def __init__(self) -> None:
+        super().__init__("inverted_pendulum.xml", frame_skip=2)
+        self.model.actuator_ctrllimited[:] = 0  # the old model did not clip its action
+
+    def observe(self) -> np.ndarray:
+        return self.state_vector()
+
+    def step(self, action: Any) -> Step:
+        self.do_simulation(action, self.frame_skip)
+        obs = self.observe()
+        return obs, 1.0, not (math.isfinite(squared(obs)) and abs(obs.item(1)) <= 0.2), {}
+
+
+class InvertedDoublePendulumEnv(MujocoTask):
+    """Reward: 10 - the tip's squared distance from the top - the joints' speeds. Ends when the tip falls to 1."""
+
+    reset_noise, normal_velocities = 0.1, True
+
+    def __init__(self) -> None:
+        super().__init__("inverted_double_pendulum.xml", frame_skip=5)
+
+    def observe(self) -> np.ndarray:
+        cart, angles = self.qpos[:1], self.qpos[1:]
+        rates = clip(np.concatenate((self.qvel, self.data.qfrc_constraint)), 10.0)
+        return np.concatenate((cart, np.sin(angles), np.cos(angles), rates))
+
+    def step(self, action: Any) -> Step:
+        self.do_simulation(action, self.frame_skip)
+        (x, _, height), (_, lower, upper) = self.data.site_xpos[0].tolist(), self.qvel.tolist()
+        reward = 10 - 0.01 * x**2 - (height - 2) ** 2 - 1e-3 * lower**2 - 5e-3 * upper**2
+        return self.observe(), reward, height <= 1, {}

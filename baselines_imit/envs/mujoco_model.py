@@ -5,20 +5,27 @@ from __future__ import annotations
 import math
 import re
 from typing import Any
+from xml.etree import ElementTree
 
 import numpy as np
 
 from baselines_imit.core.gym import model_folder
+from baselines_imit.core.imports import quietly
 from baselines_imit.core.mujoco import adds_margins, mujoco
-
-DENSITY = 1000.0
 
 
 def load_model(filename: str) -> Any:
     xml = (model_folder() / filename).read_text()
-    xml = re.sub(r"([\d.]+)/2\b", lambda match: str(float(match[1]) / 2), xml)  # gym 0.15 writes "0.13/2"
-    model = mujoco.MjModel.from_xml_string(xml)
-    _weigh_capsules_as_cylinders(model)
+    root = ElementTree.fromstring(re.sub(r"([\d.]+)/2\b", _halve, xml))  # gym 0.15 writes "0.13/2"
+    for compiler in root.iter("compiler"):
+        compiler.set("autolimits", "true")  # or MuJoCo 2.3 refuses a range with no `limited`
+    with quietly():  # HalfCheetah's model uses a deprecated attribute
+        model = mujoco.MjModel.from_xml_string(ElementTree.tostring(root, "unicode"))
+    for body in range(1, model.nbody):
+        _weigh(model, body, density=_number(root, "default/geom", "density") or 1000.0)
+    total_mass = _number(root, "compiler", "settotalmass")
+    if total_mass is not None:
+        mujoco.mj_setTotalmass(model, total_mass)
     if adds_margins():
         model.geom_margin[:] /= 2
     for unused in ("mjDSBL_ISLAND", "mjDSBL_MIDPHASE", "mjDSBL_SENSOR"):  # they cost time and change no result
@@ -27,15 +34,40 @@ def load_model(filename: str) -> Any:
     return model
 
 
-def _weigh_capsules_as_cylinders(model: Any) -> None:
-    """MuJoCo 2.1 took a capsule of radius r and half-length h for a solid cylinder of length 2h + r."""
-    for body in range(1, model.nbody):
-        geom = model.body_geomadr[body]
-        if model.body_geomnum[body] != 1 or model.geom_type[geom] != mujoco.mjtGeom.mjGEOM_CAPSULE:
-            raise NotImplementedError("the old inertia is computed only for bodies that are one capsule")
-        radius, half_length = model.geom_size[geom, :2]
-        length = 2 * half_length + radius
-        mass = DENSITY * math.pi * radius**2 * length
-        across = (3 * radius**2 + length**2) / 12
-        model.body_mass[body] = mass
-        model.body_inertia[body] = mass * np.array([across, across, radius**2 / 2])  # in the capsule's own frame
+def _halve(match: Any) -> str:
+    return str(float(match[1]) / 2)
+
+
+def _number(root: ElementTree.Element, path: str, attribute: str) -> float | None:
+    return next((float(it.attrib[attribute]) for it in root.findall(f"{path}[@{attribute}]")), None)
+
+
+def _solid(model: Any, geom: int, density: float) -> tuple[float, np.ndarray]:
+    """Mass and principal moments. MuJoCo 2.1 took a capsule of radius r and half-length h for a cylinder of 2h + r."""
+    radius, half_length = model.geom_size[geom, :2]
+    if model.geom_type[geom] == mujoco.mjtGeom.mjGEOM_SPHERE:
+        mass = density * 4 / 3 * math.pi * radius**3
+        return mass, np.full(3, 0.4 * mass * radius**2)
+    assert model.geom_type[geom] == mujoco.mjtGeom.mjGEOM_CAPSULE, "the tasks' bodies are spheres and capsules"
+    length = 2 * half_length + radius
+    mass = density * math.pi * radius**2 * length
+    across = (3 * radius**2 + length**2) / 12
+    return mass, mass * np.array([across, across, radius**2 / 2])
+
+
+def _weigh(model: Any, body: int, density: float) -> None:
+    geoms = np.flatnonzero(model.geom_bodyid == body).tolist()
+    if len(geoms) == 1:  # the body's inertial frame is the geom's already
+        model.body_mass[body], model.body_inertia[body] = _solid(model, geoms[0], density)
+        return
+    masses, moments = zip(*[_solid(model, geom, density) for geom in geoms])
+    centre = np.average(model.geom_pos[geoms], axis=0, weights=masses)
+    tensor, rotation = np.zeros((3, 3)), np.zeros((3, 3))
+    for geom, mass, moment in zip(geoms, masses, moments):
+        mujoco.mju_quat2Mat(rotation.ravel(), model.geom_quat[geom])
+        offset = model.geom_pos[geom] - centre
+        tensor += rotation * moment @ rotation.T + mass * (offset @ offset * np.eye(3) - np.outer(offset, offset))
+    model.body_inertia[body], axes = np.linalg.eigh(tensor)
+    mujoco.mju_mat2Quat(model.body_iquat[body], (axes * np.sign(np.linalg.det(axes))).flatten())
+    model.body_mass[body], model.body_ipos[body] = sum(masses), centre
+    model.body_sameframe[body] = model.geom_sameframe[geoms] = 0  # short cuts that held for the frame before

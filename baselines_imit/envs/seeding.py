@@ -12,12 +12,17 @@ from baselines_imit.core.errors import UserError
 from baselines_imit.core.gym import spaces
 
 
+def hash_seed(seed: int) -> int:
+    """The first 8 bytes of the SHA-512 of the seed's digits."""
+    return int.from_bytes(hashlib.sha512(str(seed).encode()).digest()[:8], "little")
+
+
 def np_random(seed: int | None = None) -> tuple[np.random.RandomState, int]:
-    """A Mersenne Twister keyed by the first 8 bytes of the SHA-512 of the seed's digits, and the seed."""
+    """A Mersenne Twister keyed by the seed's hash, and the seed."""
     if seed is not None and not (isinstance(seed, (int, np.integer)) and seed >= 0):
         raise UserError(f"A seed must be a whole number of at least 0, not {seed!r}.")
     seed = secrets.randbits(64) if seed is None else int(seed) % 2**64
-    low, high = np.frombuffer(hashlib.sha512(str(seed).encode()).digest()[:8], "<u4").tolist()
+    high, low = divmod(hash_seed(seed), 2**32)
     return np.random.RandomState([low, high] if high else [low]), seed
 
 

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
-from baselines_imit.core.gym import gym
+from baselines_imit.core.env_api import NativeEnv
 from baselines_imit.envs import seeding
 
 
-class Task(gym.Env):
+class Task(NativeEnv):
     """An env with gym's old API and seeding, whose state can be saved."""
 
     def __init__(self) -> None:

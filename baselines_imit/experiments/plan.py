@@ -2,24 +2,26 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 from dataclasses import dataclass
 from typing import Any, Mapping
 
 from baselines_imit import registry
 from baselines_imit.common.cmd_util import RunFlags
-from baselines_imit.core import expressions, log_formats, mpi
+from baselines_imit.core import expressions, log_formats, mpi, spaces
 from baselines_imit.core.errors import UserError, did_you_mean
 from baselines_imit.core.files import user_path
 from baselines_imit.core.settings import setting
-from baselines_imit.core.tasks import task_name
+from baselines_imit.core.tasks import LIBRARY_TYPES, task_name
 from baselines_imit.experiments.config_file import read_config
+from baselines_imit.experiments.environment import EnvOptions, build_scoring_env, count_envs, options_of_model
 from baselines_imit.training.presets import Situation
 from baselines_imit.training.settings import LearnerSettings
 
 
 @dataclass
-class RunOptions(RunFlags):
+class RunOptions(EnvOptions, RunFlags):
     env: str = setting(
         "Hopper-v2", "The env's id, or module:Id. trpo_mpi has no default.", aliases=["env_name", "env_id"]
     )
@@ -29,6 +31,9 @@ class RunOptions(RunFlags):
         None, "A YAML or JSON file of settings, such as a run's config.json. Flags win over it."
     )
     clip_actions: bool = setting(True, "Clip Box actions to their bounds before the env sees them, while training.")
+    parallel: bool | None = setting(
+        None, "Run each of several envs in a process of its own. None: yes, but not the 16 built-in tasks."
+    )
     num_eval: int = setting(50, "Deterministic episodes that score the last model; 0 skips this.", at_least=0)
     log_format: str | None = setting(
         None,
@@ -42,8 +47,6 @@ class RunOptions(RunFlags):
         log_formats.check_formats(self.log_formats or [])
         if self.gamestate is not None:
             raise UserError("gamestate belongs to retro games, which are not supported. Leave it out.")
-        if self.save_video_interval:
-            raise UserError("This version cannot record video. Leave save_video_interval out; --play shows the policy.")
 
     @property
     def log_formats(self) -> list[str] | None:
@@ -75,6 +78,8 @@ def with_config(flags: Mapping[str, Any]) -> dict[str, Any]:
     if flags.get("config") is None:
         return flags
     from_file = RunOptions.canonical(mpi.world().from_root(lambda: read_config(user_path(flags["config"]))))
+    if isinstance(from_file.get("env_kwargs"), dict):
+        from_file["env_kwargs"] = expressions.parse_within(from_file["env_kwargs"])
     if "config" in from_file:
         raise UserError(f"{flags['config']} names another config file. Put all settings in one.")
     alg = flags.get("alg", from_file.get("alg"))
@@ -104,20 +109,35 @@ def make_plan(given: Mapping[str, Any]) -> Plan:
     preset = options.preset or next(iter(presets))
     if preset not in presets:
         raise UserError(f"Unknown preset '{preset}'.{did_you_mean(preset, presets)} There are: {', '.join(presets)}.")
-    base = presets[preset](Situation(options.alg, env_type, task_name(env_id), mpi.world().size, options.num_env or 1))
-    if not learner.imitates and "normalize_env_obs" not in given and "normalize_env_ret" not in given:
-        base["normalize_env_obs"] = base["normalize_env_ret"] = env_type == "mujoco"
-    settled = {"env": env_id, "env_type": env_type, "preset": preset}
+    like, fitted = _settings_for_env(options, env_type, scales=not learner.imitates)
+    if "normalize_env_obs" in given or "normalize_env_ret" in given:
+        fitted = {name: value for name, value in fitted.items() if not name.startswith("normalize_env")}
+    num_env = count_envs(options, env_type)
+    base = {**presets[preset](Situation(options.alg, like, task_name(env_id), mpi.world().size, num_env)), **fitted}
+    settled = {"env": env_id, "env_type": env_type, "preset": preset, "num_env": num_env}
 
     flags, kwargs = _split(learner.layered({"seed": 0}, base, from_model, given, settled))
     known = learner.spellings()
-    kwargs = {name: value if name in known else _parse_keyword(value) for name, value in kwargs.items()}
+    kwargs = {name: value if name in known else expressions.parse_within(value) for name, value in kwargs.items()}
     settings = learner.from_kwargs(kwargs, also_known=RunOptions.spellings())
     if settings.checkpoint_dir is not None:
         raise UserError("checkpoint_dir is for calls of learn(). A command saves in its run folder: give --log_path.")
     if learner.imitates and settings.load_path is not None and ("max_iters" in given or "max_episodes" in given):
         flags["num_eval"] = given.get("num_eval", settings.max_iters or settings.max_episodes)  # as in BGAIL
     return Plan(RunOptions(**flags), settings)
+
+
+def _settings_for_env(options: RunOptions, env_type: str, scales: bool) -> tuple[str, dict[str, Any]]:
+    """The env type whose defaults apply, and settings to go with them. An unknown type is judged by its spaces."""
+    scaling = dict.fromkeys(["normalize_env_obs", "normalize_env_ret"] if scales else [], env_type == "mujoco")
+    if env_type in LIBRARY_TYPES or registry.get_learn_function_defaults(options.alg, env_type):
+        return env_type, scaling
+    with contextlib.closing(build_scoring_env(options)) as env:
+        images, is_box = spaces.is_image(env.observation_space), spaces.is_box(env.observation_space)
+        fitted = {"rescale_actions": spaces.is_box(env.action_space)}
+    if scales:
+        fitted.update(normalize_env_obs=is_box and not images, normalize_env_ret=True)
+    return "atari" if images else "mujoco", fitted
 
 
 def _split(values: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -133,13 +153,6 @@ def _from_model(given: dict[str, Any]) -> dict[str, Any]:
         return {}
     model: Any = mpi.world().from_root(lambda: paths.start_model)
     given["load_path" if paths.init_path is None else "init_path"] = model
-    return model.architecture() if given.get("env") else {**model.architecture(), "env": model.default_env()}
-
-
-def _parse_keyword(value: Any) -> Any:
-    """A network's keywords have no declared type, so their text is parsed as Python."""
-    if isinstance(value, list):
-        return [_parse_keyword(item) for item in value]
-    if not isinstance(value, str):
-        return value
-    return {"true": True, "false": False}.get(value.lower(), expressions.parse(value))
+    known = settings_class(given.get("alg")).spellings()
+    architecture = {name: value for name, value in model.architecture().items() if name in known}
+    return {**architecture, **options_of_model(model, given)}

@@ -66,7 +66,7 @@ def announce(plan: Plan) -> None:
     logger.info(lines.replace("\xa0", " "))
     batch = settings.timesteps_per_batch
     logger.info(
-        f"Ranks: {ranks}, each with one thread, {options.num_env or 1} env(s) and a batch of {batch:,} steps. "
+        f"Ranks: {ranks}, each with one thread, {options.num_env} env(s) and a batch of {batch:,} steps. "
         f"Total batch: {ranks * batch:,} steps."
     )
     by = (

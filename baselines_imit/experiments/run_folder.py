@@ -16,7 +16,7 @@ from baselines_imit.experiments.plan import Plan
 
 _RUN_FILES = re.compile(
     r"config\.json|evaluation\.json|learning_curve\.png|state|model-final|(model|rms)-\d+|.*monitor\.csv"
-    r"|log(-rank\d+)?\.txt|progress(-rank\d+)?\.(csv|json)|tb(-rank\d+)?"
+    r"|log(-rank\d+)?\.txt|progress(-rank\d+)?\.(csv|json)|tb(-rank\d+)?|videos"
 )
 
 

@@ -7,11 +7,13 @@ import dataclasses
 import itertools
 import os
 import sys
+import tempfile
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, Sequence
 
-from baselines_imit import envs, logger, registry
+from baselines_imit import logger, registry
+from baselines_imit.common.vec_env import VecVideoRecorder
 from baselines_imit.core import mpi
 from baselines_imit.core.errors import UserError
 from baselines_imit.core.files import check_writable, user_path
@@ -19,9 +21,10 @@ from baselines_imit.core.gym import Env
 from baselines_imit.core.log_formats import MessageOutputFormat
 from baselines_imit.core.policy import Policy
 from baselines_imit.core.terminal import terminal_width
+from baselines_imit.core.video import VideoWriter
 from baselines_imit.demos import rollout
 from baselines_imit.experiments import report, run_folder
-from baselines_imit.experiments.environment import build_env
+from baselines_imit.experiments.environment import build_env, build_scoring_env
 from baselines_imit.experiments.plan import Plan
 from baselines_imit.training.learner import Learner
 from baselines_imit.training.settings import LIMITS
@@ -30,14 +33,13 @@ from baselines_imit.training.settings import LIMITS
 def run(plan: Plan, argv: Sequence[str]) -> Learner:
     """`argv` is only recorded. Nothing is created or moved until every input has been read and checked."""
     options, world = plan.options, mpi.world()
-    with contextlib.closing(envs.make(options.env)) as eval_env:
+    with contextlib.closing(build_scoring_env(options)) as eval_env:
         names = {name: getattr(eval_env, name) for name in ("observation_space", "action_space", "spec")}
-        plan = Plan(options, plan.settings.with_inputs(SimpleNamespace(num_envs=options.num_env or 1, **names)))
+        plan = Plan(options, plan.settings.with_inputs(SimpleNamespace(num_envs=options.num_env, **names)))
         model_path = None if options.save_path is None or plan.settings.imitates else user_path(options.save_path)
         if model_path is not None:
             world.from_root(lambda: check_writable(model_path))
-        if plan.settings.render:
-            world.from_root(lambda: _check_rendering(options.env))
+        world.from_root(lambda: _check_rendering(plan, eval_env))
 
         model = _train(plan, argv, eval_env, model_path) if plan.trains else _only_load(plan, eval_env, model_path)
         if options.play and world.rank == 0:
@@ -90,7 +92,11 @@ def _only_load(plan: Plan, eval_env: Env, model_path: Path | None) -> Learner:
 def _learn(plan: Plan, model_path: Path | None, **overrides: Any) -> Learner:
     options = plan.options
     args = SimpleNamespace(seed=plan.settings.seed, **vars(options))
-    with contextlib.closing(build_env(args, options.normalize_env_obs, options.normalize_env_ret)) as venv:
+    venv = build_env(args, options.normalize_env_obs, options.normalize_env_ret)
+    if options.save_video_interval and mpi.world().rank == 0 and logger.get_dir() is not None:
+        folder, every = Path(logger.get_dir() or "", "videos"), options.save_video_interval
+        venv = VecVideoRecorder(venv, folder, lambda step: step % every == 0, options.save_video_length)
+    with contextlib.closing(venv):
         model = registry.get_learn_function(options.alg)(env=venv, **{**plan.settings.as_kwargs(), **overrides})
     if model_path is not None and mpi.world().rank == 0:
         model.save(model_path)
@@ -123,27 +129,32 @@ def _score(plan: Plan, model: Learner, env: Env, render: bool = False) -> rollou
     """On the episodes that `evaluate` runs by default."""
     if plan.options.num_eval == 0:
         return None
-    episodes = rollout.run_episodes(model.agent.actor(), env, plan.options.num_eval, render=render)
-    score = rollout.score(episodes, plan.options.env, seed=0, deterministic=True)
+    score = rollout.evaluate(model.agent.actor(), env, plan.options.num_eval, watchers=[rollout.show] if render else [])
     logger.info(f"The model scores {score}.")
     return score
 
 
-def _check_rendering(env_id: str) -> None:
-    with contextlib.closing(envs.make(env_id)) as env:
+def _check_rendering(plan: Plan, env: Env) -> None:
+    if plan.settings.render:
         env.reset()
         env.render()
+    if plan.options.save_video_interval:
+        env.reset()
+        with tempfile.TemporaryDirectory() as folder, contextlib.closing(
+            VideoWriter(Path(folder, "a.mp4"), 1)
+        ) as video:
+            video.capture(env)
 
 
 def _play(policy: Policy, env: Env) -> None:
     print("Playing; press Ctrl-C to stop.", flush=True)
-    render = True
+    watchers = [rollout.show]
     with contextlib.suppress(KeyboardInterrupt):
         try:
             env.reset()
             env.render()
         except UserError as error:
             print(f"{error} Going on without a window.", flush=True)
-            render = False
+            watchers = []
         for seed in itertools.count():
-            print(f"episode_rew={rollout.run_episode(policy, env, seed, render=render).episode_return}", flush=True)
+            print(f"episode_rew={rollout.run_episode(policy, env, seed, watchers=watchers).episode_return}", flush=True)

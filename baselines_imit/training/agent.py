@@ -15,10 +15,10 @@ from baselines_imit.common.policies import build_policy
 from baselines_imit.common.running_mean_std import RunningMeanStd
 from baselines_imit.common.tf_util import function, make_session
 from baselines_imit.core import mpi
-from baselines_imit.core.env_api import env_id_of
+from baselines_imit.core.env_api import env_id_of, env_kwargs_of
 from baselines_imit.core.gym import Env
 from baselines_imit.core.model_file import ModelFile
-from baselines_imit.core.policy import Layer, Policy, Scaling
+from baselines_imit.core.policy import Policy, Scaling
 from baselines_imit.core.tf import tf
 from baselines_imit.core.variables import ScopeVariables
 from baselines_imit.training.normalizer import Normalizer
@@ -47,13 +47,7 @@ class Agent:
             with_filter = settings.normalize_observations and self.normalizer.wrapper.ob_rms is None
         else:
             with_filter = "runningsum" in start.variables
-        policy_fn = build_policy(
-            self.venv,
-            settings.network,
-            "copy",
-            with_filter,
-            observation_dependent_var=settings.observation_dependent_var,
-        )
+        policy_fn = build_policy(self.venv, settings.network, normalize_observations=with_filter, **settings.head())
         with self.building("pi") as scope:
             X = tf.placeholder(tf.float32, [None, *self.venv.observation_space.shape], name="Ob")
             self.pi = policy_fn(observ_placeholder=X)
@@ -101,16 +95,19 @@ class Agent:
         if self.pi.rms is not None:
             mean, std, _ = self.pi.rms.read()
             scaling = Scaling(mean.astype(np.float64), std.astype(np.float64), mpi_running_mean_std.CLIP)
+        head, logstd = self.pi.pdtype.head(variables)
         return ModelFile(
             env_id=env_id_of(self.venv),
+            env_kwargs=str(env_kwargs_of(self.venv)),
             observation_space=self.venv.observation_space,
             action_space=self.venv.action_space,
             network=mlp.text() if mlp is not None and layers is not None else network.text,
+            head=self.settings.head(),
             variables=variables,
             statistics=self.normalizer.state(),
             scalings=[] if scaling is None else [scaling],
-            layers=None if layers is None else [*layers, Layer(variables["pi/w"], variables["pi/b"], "identity")],
-            logstd=variables["pi/logstd"][0] if "pi/logstd" in variables else None,
+            layers=None if layers is None else [*layers, head],
+            logstd=logstd,
         )
 
     def statistics(self) -> tuple[RunningMeanStd | None, RunningMeanStd | None]:

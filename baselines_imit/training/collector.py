@@ -9,7 +9,7 @@ import numpy as np
 
 from baselines_imit.common.vec_env import VecEnv
 from baselines_imit.core.env_api import env_id_of, snapshot_of
-from baselines_imit.core.errors import TrainingError
+from baselines_imit.core.errors import TrainingError, UserError
 from baselines_imit.core.policy import Policy
 
 
@@ -29,6 +29,12 @@ class Batch:
     terminated: np.ndarray  # the task ended the episode
     truncated: np.ndarray  # the time limit did
     episodes: list[Episode]  # those that ended in this batch
+    has_rewards: bool = True  # False if the env gave None, which is stored as 0
+
+    def task_rewards(self) -> np.ndarray:
+        if not self.has_rewards:
+            raise UserError("The env gives no reward to learn from. Give it one, or imitate with --alg=gail.")
+        return self.rewards
 
     @property
     def dones(self) -> np.ndarray:
@@ -82,7 +88,9 @@ class Collector:
             t += 1
             finished = t >= steps and (ended or not self.whole_episodes)
         self._obs = observations[-1]
-        return self._assemble(np.array(observations), np.array(actions), np.array(rewards), endings)
+        batch = self._assemble(np.array(observations), np.array(actions), np.array(rewards), endings)
+        batch.has_rewards = not infos[0].get("no_reward")
+        return batch
 
     def _assemble(
         self,

@@ -12,6 +12,7 @@ from baselines_imit.core import archive, mpi
 from baselines_imit.core.errors import UserError
 from baselines_imit.core.files import PathLike, user_path
 from baselines_imit.core.model_file import read_model
+from baselines_imit.core.spaces import as_input
 from baselines_imit.training import loop
 from baselines_imit.training.agent import Agent
 from baselines_imit.training.collector import Batch, Episode
@@ -87,7 +88,8 @@ class Learner(ABC):
         return self.agent.pi.value(self._as_inputs(observation))
 
     def _as_inputs(self, observation: Any) -> Any:
-        return observation if self.agent.normalizer.adopted else self.agent.inputs(np.asarray(observation))
+        observation = as_input(self.agent.venv.observation_space, observation)
+        return observation if self.agent.normalizer.adopted else self.agent.inputs(observation)
 
     def predict(self, obs: Any, state: Any = None, deterministic: bool = True) -> tuple[np.ndarray, Any]:
         """(actions, state) for raw observations, with actions clipped to their space."""

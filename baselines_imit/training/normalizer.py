@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
+import copy
 from typing import Any
 
 import numpy as np
 
-from baselines_imit.common.running_mean_std import RunningMeanStd
-from baselines_imit.common.vec_env import DummyVecEnv, VecEnv, VecNormalize
+from baselines_imit.common.vec_env import DummyVecEnv, VecEnv, VecFlatten, VecNormalize, VecVideoRecorder
 from baselines_imit.core import mpi
 from baselines_imit.core.errors import UserError
 from baselines_imit.core.gym import Env
+from baselines_imit.core.spaces import is_box
 from baselines_imit.training.advantages import linear_recurrence
 from baselines_imit.training.collector import flatten
-
-_SETTINGS = ("clipob", "cliprew", "gamma", "epsilon")
 
 
 def as_vec_env(env: Env) -> VecEnv:
@@ -22,18 +21,27 @@ def as_vec_env(env: Env) -> VecEnv:
 
 
 class Normalizer:
-    """Adopts the VecNormalize that it is given, or holds one that is switched off. `raw_env` is the env beneath."""
+    """Adopts the VecNormalize that it is given, or holds one that is switched off.
+
+    `raw_env` is the env beneath, flattened if its observations are not a Box. All ranks start from rank 0's statistics.
+    """
 
     def __init__(self, env: Env) -> None:
-        venv = inner = as_vec_env(env)
+        given = as_vec_env(env)
+        venv = inner = given.venv if isinstance(given, VecVideoRecorder) else given
         while hasattr(inner, "venv"):
             inner = inner.venv
             if isinstance(inner, VecNormalize):
                 raise UserError(f"VecNormalize is inside a {type(venv).__name__}. Make it the outermost wrapper.")
         self.adopted = isinstance(venv, VecNormalize)
-        self.wrapper = venv if isinstance(venv, VecNormalize) else VecNormalize(venv, ob=False, ret=False)
-        self.raw_env = self.wrapper.venv
+        raw_env = venv.venv if isinstance(venv, VecNormalize) else venv
+        if isinstance(given, VecVideoRecorder):
+            recorder = copy.copy(given)  # with the same camera
+            recorder.venv, raw_env = raw_env, recorder
+        self.raw_env = raw_env if is_box(raw_env.observation_space) else VecFlatten(raw_env)
+        self.wrapper = venv if isinstance(venv, VecNormalize) else VecNormalize(self.raw_env, ob=False, ret=False)
         self.returns = np.zeros(venv.num_envs)  # discounted, of the running episodes
+        self.restore(mpi.world().from_root(self.state))
 
     def update_observations(self, obs: np.ndarray) -> None:
         """`obs`: [N, ...], raw."""
@@ -50,18 +58,7 @@ class Normalizer:
         return self.wrapper.normalize_reward(rewards)
 
     def state(self) -> dict[str, Any]:
-        ob_rms, ret_rms = self.wrapper.ob_rms, self.wrapper.ret_rms
-        return {
-            "ob_rms": ob_rms and ob_rms.state(),
-            "ret_rms": ret_rms and ret_rms.state(),
-            **{name: getattr(self.wrapper, name) for name in _SETTINGS},
-        }
+        return self.wrapper.statistics()
 
     def restore(self, state: dict[str, Any]) -> None:
-        """Observations become scaled as they were for the saved weights. Whether rewards are scaled stays as it is."""
-        wrapper = self.wrapper
-        wrapper.clipob, wrapper.epsilon = state["clipob"], state["epsilon"]
-        wrapper.ob_rms = state["ob_rms"] and (wrapper.ob_rms or RunningMeanStd())
-        for rms, saved in ((wrapper.ob_rms, state["ob_rms"]), (wrapper.ret_rms, state["ret_rms"])):
-            if rms is not None and saved is not None:
-                rms.restore(saved)
+        self.wrapper.set_statistics(state)

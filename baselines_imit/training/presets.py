@@ -11,7 +11,7 @@ class Situation:
     """What a preset may depend on."""
 
     alg: str
-    env_type: str
+    env_type: str  # for an env of no known type, "atari" if it gives images and otherwise "mujoco"
     task: str  # such as "Hopper"
     ranks: int
     num_env: int

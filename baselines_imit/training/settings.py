@@ -36,6 +36,9 @@ class LearnerSettings(Settings):
         aliases=["policy_network"],
     )
     observation_dependent_var: bool = setting(False, "The network gives the log std of Box actions too.")
+    rescale_actions: bool = setting(
+        False, "Let the network work as if Box actions lay in [-1, 1]. Actions themselves stay in the env's units."
+    )
     normalize_observations: bool = setting(
         False, "Standardise observations with a running filter, unless a VecNormalize does so already."
     )
@@ -90,6 +93,11 @@ class LearnerSettings(Settings):
             values.update(layer)
         return values
 
+    def head(self) -> dict[str, Any]:
+        """The keywords of `build_policy` that shape the model, besides the network."""
+        names = ("observation_dependent_var", "rescale_actions")
+        return {"value_network": "copy", **{name: getattr(self, name) for name in names}}
+
     def as_kwargs(self) -> dict[str, Any]:
         return {it.name: getattr(self, it.name) for it in dataclasses.fields(self)}
 
@@ -117,13 +125,11 @@ class LearnerSettings(Settings):
     def check_architecture(self, model: ModelFile) -> None:
         """Weights can fit a network in shape and still be wrong for it, as with another activation."""
         saved = model.architecture()
-        differs = (
-            saved.get("observation_dependent_var", self.observation_dependent_var) != self.observation_dependent_var
-        )
+        differs = any(saved.get(name, value) != value for name, value in self.head().items())
         if model.layers is not None:
             differs |= make_network(saved["network"]).function != self.network.function
         if differs:
-            flags = " ".join(f'--{name}="{value}"' for name, value in saved.items())
+            flags = " ".join(f'--{name}="{value}"' for name, value in saved.items() if name in self.spellings())
             raise UserError(
                 f"The model {model} was trained with another network than {self.network}. Use its own: {flags}"
             )

@@ -47,7 +47,7 @@ class TrustRegionLearner(Learner):
 
     def run_iteration(self) -> dict[str, float]:
         batch = self.collect()
-        losses = self.update(batch, batch.rewards, self.fraction_left)
+        losses = self.update(batch, batch.task_rewards(), self.fraction_left)
         return {**losses, **self.count([batch], only_these=self.settings.whole_episodes)}
 
     def collect(self) -> Batch:

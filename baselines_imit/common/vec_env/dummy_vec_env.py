@@ -4,8 +4,9 @@ from typing import Any, Callable, Sequence
 
 import numpy as np
 
-from baselines_imit.common.vec_env.vec_env import VecEnv, VecStep
-from baselines_imit.core.env_api import snapshot_of, with_old_api
+from baselines_imit.common.vec_env.vec_env import Indices, VecEnv, VecStep
+from baselines_imit.core import spaces
+from baselines_imit.core.env_api import with_old_api
 from baselines_imit.core.gym import Env
 
 
@@ -13,49 +14,44 @@ class DummyVecEnv(VecEnv):
     """Steps its envs one after another in this process. Rewards are float32; observations take the space's dtype."""
 
     def __init__(self, env_fns: Sequence[Callable[[], Env]]) -> None:
-        self.envs = [with_old_api(make()) for make in env_fns]
-        first = self.envs[0]
+        self.envs = [make() for make in env_fns]
+        self._adapted = [with_old_api(env) for env in self.envs]
+        first = self._adapted[0]
         super().__init__(len(self.envs), first.observation_space, first.action_space)
-        self.spec = getattr(first, "spec", None)
-        self._dtype = self.observation_space.dtype
-        self._action_rank = len(self.action_space.shape or ())
+        self.spec, self.metadata = first.spec, first.metadata
+        self._dtype = None if spaces.parts(self.observation_space) else self.observation_space.dtype
+        self._action_rank = None if spaces.parts(self.action_space) else len(self.action_space.shape)
 
-    def reset(self) -> np.ndarray:
-        return np.array([env.reset() for env in self.envs], self._dtype)
+    def _stack(self, observations: list[Any]) -> Any:
+        if self._dtype is None:
+            return spaces.stack(self.observation_space, observations)
+        return np.array(observations, self._dtype)
+
+    def reset(self) -> Any:
+        return self._stack([env.reset() for env in self._adapted])
 
     def step_async(self, actions: Any) -> None:
-        actions = np.asarray(actions)
-        if self.num_envs == 1 and actions.ndim == self._action_rank:
-            actions = actions[None]
+        if self.num_envs == 1 and self._action_rank is not None and np.asarray(actions).ndim == self._action_rank:
+            actions = [actions]
         if len(actions) != self.num_envs:
             raise ValueError(f"{len(actions)} actions were given to {self.num_envs} envs")
         self._actions = actions
 
     def step_wait(self) -> VecStep:
         observations, rewards, dones, infos = [], [], [], []
-        for index, env in enumerate(self.envs):
+        for index, env in enumerate(self._adapted):
             obs, reward, done, info = env.step(self._actions[index])
             if done:
-                info = {**info, "terminal_observation": np.array(obs, self._dtype)}
-                obs = env.reset()
+                last = spaces.over_parts(lambda part, value: np.array(value, part.dtype), self.observation_space, obs)
+                obs, info = env.reset(), {**info, "terminal_observation": last}
             observations.append(obs)
             rewards.append(reward)
             dones.append(done)
             infos.append(info)
-        return np.array(observations, self._dtype), np.array(rewards, np.float32), np.array(dones, bool), infos
+        return self._stack(observations), np.array(rewards, np.float32), np.array(dones, bool), infos
 
-    def render(self, mode: str = "human") -> Any:
-        """Renders the first env."""
-        return self.envs[0].render(mode)
+    def apply(self, function: Callable[[Env], Any], indices: Indices = None) -> list[Any]:
+        return [function(self._adapted[index]) for index in self._indices(indices)]
 
     def close_extras(self) -> None:
-        for env in self.envs:
-            env.close()
-
-    def snapshot(self) -> Any:
-        snapshots = [snapshot_of(env) for env in self.envs]
-        return None if any(snapshot is None for snapshot in snapshots) else snapshots
-
-    def restore(self, snapshot: Any) -> None:
-        for env, part in zip(self.envs, snapshot):
-            env.restore(part)
+        self.env_method("close")

@@ -3,13 +3,27 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from typing import Any, Dict, List, Tuple
+from typing import Any, Callable, Dict, List, Sequence, Tuple, Union
 
 import numpy as np
 
-from baselines_imit.core.gym import Space
+from baselines_imit.core.env_api import snapshot_of
+from baselines_imit.core.gym import Env, Space
+from baselines_imit.core.spaces import over_parts, stack
+from baselines_imit.core.video import tile_images
 
-VecStep = Tuple[np.ndarray, np.ndarray, np.ndarray, List[Dict[str, Any]]]
+VecStep = Tuple[Any, np.ndarray, np.ndarray, List[Dict[str, Any]]]
+Indices = Union[None, int, Sequence[int]]
+
+
+class AlreadySteppingError(RuntimeError):
+    def __init__(self) -> None:
+        super().__init__("A step is under way. Call step_wait() first.")
+
+
+class NotSteppingError(RuntimeError):
+    def __init__(self) -> None:
+        super().__init__("No step is under way. Call step_async() first.")
 
 
 class VecEnv(ABC):
@@ -21,6 +35,7 @@ class VecEnv(ABC):
 
     closed = False
     spec: Any = None
+    metadata: dict[str, Any] = {}  # noqa: RUF012
 
     def __init__(self, num_envs: int, observation_space: Space, action_space: Space) -> None:
         self.num_envs = num_envs
@@ -28,7 +43,7 @@ class VecEnv(ABC):
         self.action_space = action_space
 
     @abstractmethod
-    def reset(self) -> np.ndarray: ...
+    def reset(self) -> Any: ...
 
     @abstractmethod
     def step_async(self, actions: Any) -> None: ...
@@ -40,8 +55,33 @@ class VecEnv(ABC):
         self.step_async(actions)
         return self.step_wait()
 
+    def apply(self, function: Callable[[Env], Any], indices: Indices = None) -> list[Any]:
+        """`function(env)` for the envs at `indices`, or for all, wherever they run."""
+        raise NotImplementedError(f"{type(self).__name__} gives no access to its envs")
+
+    def _indices(self, indices: Indices) -> list[int]:
+        return np.atleast_1d(np.arange(self.num_envs)[slice(None) if indices is None else np.array(indices)]).tolist()
+
+    def env_method(self, method_name: str, *args: Any, indices: Indices = None, **kwargs: Any) -> list[Any]:
+        return self.apply(lambda env: getattr(env, method_name)(*args, **kwargs), indices)
+
+    def get_attr(self, attr_name: str, indices: Indices = None) -> list[Any]:
+        return self.apply(lambda env: getattr(env, attr_name), indices)
+
+    def set_attr(self, attr_name: str, value: Any, indices: Indices = None) -> None:
+        """Sets it on the innermost layer of each env that has it, so that wrappers do not hide it from the env."""
+        self.apply(lambda env: setattr(_owner(env, attr_name), attr_name, value), indices)
+
+    def seed(self, seed: int | None = None) -> list[Any]:
+        """Env i gets `seed + i`."""
+        return [self.env_method("seed", None if seed is None else seed + i, indices=i)[0] for i in range(self.num_envs)]
+
+    def get_images(self) -> list[np.ndarray]:
+        return self.env_method("render", "rgb_array")
+
     def render(self, mode: str = "human") -> Any:
-        raise NotImplementedError(f"{type(self).__name__} does not render")
+        """'human' shows the first env; 'rgb_array' tiles the images of all."""
+        return tile_images(self.get_images()) if mode == "rgb_array" else self.env_method("render", mode, indices=0)[0]
 
     def close(self) -> None:
         if not self.closed:
@@ -53,22 +93,37 @@ class VecEnv(ABC):
 
     def snapshot(self) -> Any:
         """What `restore` needs to go on from this very step. None if the envs cannot tell."""
-        return None
+        try:
+            snapshots = self.apply(snapshot_of)
+        except NotImplementedError:
+            return None
+        return None if any(snapshot is None for snapshot in snapshots) else snapshots
 
     def restore(self, snapshot: Any) -> None:
-        raise NotImplementedError(f"{type(self).__name__} takes no snapshots")
+        for index, part in enumerate(snapshot):
+            self.env_method("restore", part, indices=index)
 
     @property
     def unwrapped(self) -> VecEnv:
         return self
 
 
+def _owner(env: Env, name: str) -> Env:
+    inner = vars(env).get("env")
+    return _owner(inner, name) if inner is not None and (hasattr(inner, name) or hasattr(env.unwrapped, name)) else env
+
+
 class VecEnvWrapper(VecEnv):
-    """Passes on to `venv` whatever it does not define, public attributes included."""
+    """Passes on to `venv` whatever it does not define, public attributes included.
+
+    `stateful` names the attributes that a snapshot keeps. None means that they are not known, so none is taken.
+    """
+
+    stateful: tuple[str, ...] | None = None
 
     def __init__(self, venv: VecEnv, observation_space: Space = None, action_space: Space = None) -> None:
         self.venv = venv
-        self.spec = getattr(venv, "spec", None)
+        self.spec, self.metadata = getattr(venv, "spec", None), getattr(venv, "metadata", {})
         super().__init__(
             venv.num_envs,
             venv.observation_space if observation_space is None else observation_space,
@@ -78,8 +133,25 @@ class VecEnvWrapper(VecEnv):
     def step_async(self, actions: Any) -> None:
         self.venv.step_async(actions)
 
+    def apply(self, function: Callable[[Env], Any], indices: Indices = None) -> list[Any]:
+        return self.venv.apply(function, indices)
+
+    def get_images(self) -> list[np.ndarray]:
+        return self.venv.get_images()
+
     def render(self, mode: str = "human") -> Any:
         return self.venv.render(mode)
+
+    def snapshot(self) -> Any:
+        inner = None if self.stateful is None else snapshot_of(self.venv)
+        if inner is None:
+            return None
+        return {"venv": inner, **{name: np.array(getattr(self, name)) for name in self.stateful or ()}}
+
+    def restore(self, snapshot: Any) -> None:
+        self.venv.restore(snapshot["venv"])
+        for name in self.stateful or ():
+            setattr(self, name, snapshot[name].copy())
 
     def close_extras(self) -> None:
         self.venv.close()
@@ -92,3 +164,21 @@ class VecEnvWrapper(VecEnv):
         if name.startswith("_") or name == "venv":
             raise AttributeError(name)
         return getattr(self.venv, name)
+
+
+class VecEnvObservationWrapper(VecEnvWrapper):
+    """Applies `process` to every batch of observations."""
+
+    @abstractmethod
+    def process(self, obs: Any) -> Any: ...
+
+    def reset(self) -> Any:
+        return self.process(self.venv.reset())
+
+    def step_wait(self) -> VecStep:
+        obs, rewards, dones, infos = self.venv.step_wait()
+        for info in infos:
+            if "terminal_observation" in info:
+                last = self.process(stack(self.venv.observation_space, [info["terminal_observation"]]))
+                info["terminal_observation"] = over_parts(lambda _, batch: batch[0], self.observation_space, last)
+        return self.process(obs), rewards, dones, infos

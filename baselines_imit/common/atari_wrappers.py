@@ -1,0 +1,203 @@
+"""The preprocessing of Atari games by Mnih et al. 2015, under baselines' names."""
+
+from __future__ import annotations
+
+import collections
+from typing import Any, Sequence
+
+import numpy as np
+
+from baselines_imit.common.wrappers import ObservationWrapper, TimeLimit
+from baselines_imit.core.env_api import Step, Wrapper
+from baselines_imit.core.gym import Env, spaces
+from baselines_imit.core.imports import import_extra
+from baselines_imit.core.video import frame_rate
+from baselines_imit.envs.catalog import make
+
+NOOP, FIRE = 0, 1
+
+
+def _start_with(env: Env, actions: Sequence[int]) -> np.ndarray:
+    for action in actions:
+        obs, _, done, _ = env.step(action)
+        obs = env.reset() if done else obs
+    return obs
+
+
+def _has_fire(env: Env) -> bool:
+    return "FIRE" in env.unwrapped.get_action_meanings()
+
+
+class NoopResetEnv(Wrapper):
+    """Starts with 1 to `noop_max` idle frames."""
+
+    def __init__(self, env: Env, noop_max: int = 30) -> None:
+        super().__init__(env)
+        self.noop_max = noop_max
+        self.override_num_noops: int | None = None
+
+    def reset(self, **kwargs: Any) -> np.ndarray:
+        self.env.reset(**kwargs)
+        random = self.unwrapped.np_random
+        draw = random.integers if hasattr(random, "integers") else random.randint
+        return _start_with(self.env, [NOOP] * (self.override_num_noops or draw(1, self.noop_max + 1)))
+
+
+class FireResetEnv(Wrapper):
+    """Presses FIRE and then the next action, for games that wait for it."""
+
+    def reset(self, **kwargs: Any) -> np.ndarray:
+        self.env.reset(**kwargs)
+        return _start_with(self.env, [FIRE, 2])
+
+
+class EpisodicLifeEnv(Wrapper):
+    """Ends an episode when a life is lost, but restarts the game only when it is over."""
+
+    def __init__(self, env: Env) -> None:
+        super().__init__(env)
+        self.lives, self.was_real_done = 0, True
+
+    def reset(self, **kwargs: Any) -> np.ndarray:
+        if not self.was_real_done:
+            obs, _, self.was_real_done, _ = self.env.step(NOOP)
+        if self.was_real_done:
+            obs = self.env.reset(**kwargs)
+        self.lives = self.unwrapped.ale.lives()
+        return obs
+
+    def step(self, action: Any) -> Step:
+        obs, reward, self.was_real_done, info = self.env.step(action)
+        before, self.lives = self.lives, self.unwrapped.ale.lives()
+        # Some games go on for a few frames at 0 lives: the end of the game then ends the episode.
+        return obs, reward, self.was_real_done or 0 < self.lives < before, info
+
+
+class ServeAfterLifeEnv(EpisodicLifeEnv):
+    """For scoring whole games: after a lost life, takes the actions that a reset took while training."""
+
+    def reset(self, **kwargs: Any) -> np.ndarray:
+        self.was_real_done = True
+        return super().reset(**kwargs)
+
+    def step(self, action: Any) -> Step:
+        obs, total, done, info = super().step(action)
+        for extra in ([NOOP, FIRE, 2] if _has_fire(self) else [NOOP]) if done else []:
+            if not self.was_real_done:
+                obs, reward, _, info = super().step(extra)
+                total += reward
+        return obs, total, self.was_real_done, info
+
+
+class MaxAndSkipEnv(Wrapper):
+    """Repeats an action `skip` times. Observes the maximum of the last two frames, since sprites flicker."""
+
+    def __init__(self, env: Env, skip: int = 4) -> None:
+        super().__init__(env)
+        self._skip = skip
+        self.metadata = {**self.env.metadata, "video.frames_per_second": frame_rate(self.env.metadata) / skip}
+
+    def step(self, action: Any) -> Step:
+        frames, total = [], 0.0
+        for _ in range(self._skip):
+            obs, reward, done, info = self.env.step(action)
+            frames.append(obs)
+            total += reward
+            if done:
+                break
+        return np.maximum(frames[-1], frames[-2:][0]), total, done, info
+
+
+class ClipRewardEnv(Wrapper):
+    def step(self, action: Any) -> Step:
+        obs, reward, done, info = self.env.step(action)
+        return obs, float(np.sign(reward)), done, info
+
+
+class WarpFrame(ObservationWrapper):
+    """Shrinks frames to [height, width, 1] grey levels, or to three colours."""
+
+    def __init__(self, env: Env, width: int = 84, height: int = 84, grayscale: bool = True) -> None:
+        super().__init__(env)
+        self._cv2 = import_extra("cv2", "atari", "Resizing frames")
+        self._cv2.setNumThreads(1)
+        self._size, self._grayscale = (width, height), grayscale
+        self.observation_space = spaces.Box(0, 255, (height, width, 1 if grayscale else 3), np.uint8)
+
+    def observation(self, obs: np.ndarray) -> np.ndarray:
+        cv2 = self._cv2
+        frame = cv2.cvtColor(obs, cv2.COLOR_RGB2GRAY) if self._grayscale else obs
+        return cv2.resize(frame, self._size, interpolation=cv2.INTER_AREA).reshape(self.observation_space.shape)
+
+
+class ScaledFloatFrame(ObservationWrapper):
+    def __init__(self, env: Env) -> None:
+        super().__init__(env)
+        self.observation_space = spaces.Box(0, 1, self.env.observation_space.shape, np.float32)
+
+    def observation(self, obs: np.ndarray) -> np.ndarray:
+        return np.asarray(obs, np.float32) / 255
+
+
+class FrameStack(ObservationWrapper):
+    """The last `k` frames along the last axis. The first frame is repeated, or with `zero_start` follows zeros."""
+
+    def __init__(self, env: Env, k: int, zero_start: bool = False) -> None:
+        super().__init__(env)
+        self.k, self.zero_start = k, zero_start
+        self.frames: collections.deque[np.ndarray] = collections.deque(maxlen=k)
+        space = self.env.observation_space
+        self.observation_space = spaces.Box(np.tile(space.low, k), np.tile(space.high, k), dtype=space.dtype)
+
+    def reset(self, **kwargs: Any) -> np.ndarray:
+        obs = np.array(self.env.reset(**kwargs))
+        self.frames.extend([np.zeros_like(obs) if self.zero_start else obs] * self.k)
+        return self.observation(obs)
+
+    def observation(self, obs: np.ndarray) -> np.ndarray:
+        self.frames.append(np.array(obs))
+        return np.concatenate(list(self.frames), -1)
+
+
+def make_atari(env_id: str, max_episode_steps: int | None = None, **kwargs: Any) -> Env:
+    """The game with idle starts. A NoFrameskip game gets steps of four frames; the others skip by themselves."""
+    env = NoopResetEnv(make(env_id, **kwargs))
+    if "NoFrameskip" in env_id:
+        env = MaxAndSkipEnv(env)
+    if max_episode_steps is not None:
+        env.spec.kwargs["max_episode_steps"] = max_episode_steps
+        env = TimeLimit(env, max_episode_steps)
+    return env
+
+
+def wrap_deepmind(
+    env: Env,
+    episode_life: bool = True,
+    clip_rewards: bool = True,
+    frame_stack: bool = False,
+    scale: bool = False,
+    screen_size: int = 84,
+) -> Env:
+    """Games that are observed through their RAM are left unwarped."""
+    env = EpisodicLifeEnv(env) if episode_life else env
+    env = FireResetEnv(env) if _has_fire(env) else env
+    env = WarpFrame(env, screen_size, screen_size) if len(env.observation_space.shape) == 3 else env
+    env = ScaledFloatFrame(env) if scale else env
+    env = ClipRewardEnv(env) if clip_rewards else env
+    return FrameStack(env, 4) if frame_stack else env
+
+
+class AtariWrapper(Wrapper):
+    """All of the above but frame stacking, around a NoFrameskip game, with stable-baselines' arguments."""
+
+    def __init__(
+        self,
+        env: Env,
+        noop_max: int = 30,
+        frame_skip: int = 4,
+        screen_size: int = 84,
+        terminal_on_life_loss: bool = True,
+        clip_reward: bool = True,
+    ) -> None:
+        env = MaxAndSkipEnv(NoopResetEnv(env, noop_max) if noop_max else env, frame_skip)
+        super().__init__(wrap_deepmind(env, terminal_on_life_loss, clip_reward, screen_size=screen_size))

@@ -1,0 +1,160 @@
+"""Seeded, monitored and wrapped envs, as learners and evaluations use them."""
+
+from __future__ import annotations
+
+import functools
+import os
+from typing import Any, Callable, Mapping
+
+from baselines_imit import logger, registry
+from baselines_imit.bench import Monitor
+from baselines_imit.common import atari_wrappers
+from baselines_imit.common.misc_util import set_global_seeds
+from baselines_imit.common.vec_env import DummyVecEnv, SubprocVecEnv, VecEnv
+from baselines_imit.common.wrappers import ClipActionsWrapper, FlattenObservation, RewardScaler
+from baselines_imit.core import mpi, spaces
+from baselines_imit.core.errors import UserError
+from baselines_imit.core.files import PathLike, user_path
+from baselines_imit.core.gym import Env
+from baselines_imit.envs.catalog import make
+
+
+def make_env(
+    env_id: str,
+    env_type: str,
+    mpi_rank: int = 0,
+    subrank: int = 0,
+    seed: int | None = None,
+    reward_scale: float = 1.0,
+    gamestate: str | None = None,
+    flatten_dict_observations: bool = True,
+    wrapper_kwargs: Mapping[str, Any] | None = None,
+    env_kwargs: Mapping[str, Any] | None = None,
+    logger_dir: str | None = None,
+    initializer: Callable[..., Any] | None = None,
+    *,
+    clip_actions: bool = True,
+) -> Env:
+    """The env, seeded with `seed + subrank`, in these wrappers from the inside out:
+
+    flattening, a Monitor, for Atari `wrap_deepmind` with `wrapper_kwargs`, action clipping, reward scaling.
+    """
+    if env_type == "retro" or gamestate is not None:
+        raise UserError("Retro games are not supported. Choose another env, and leave gamestate out.")
+    if initializer is not None:
+        initializer(mpi_rank=mpi_rank, subrank=subrank)
+    env = (atari_wrappers.make_atari if env_type == "atari" else make)(env_id, **(env_kwargs or {}))
+    env.seed(None if seed is None else seed + subrank)
+    env = _flattened(env) if flatten_dict_observations else env
+    env = Monitor(env, logger_dir and os.path.join(logger_dir, f"{mpi_rank}.{subrank}"), allow_early_resets=True)
+    if env_type == "atari":
+        env = atari_wrappers.wrap_deepmind(env, **(wrapper_kwargs or {}))
+    if clip_actions and spaces.is_box(env.action_space):
+        env = ClipActionsWrapper(env)
+    return env if reward_scale == 1 else RewardScaler(env, reward_scale)
+
+
+def _flattened(env: Env) -> Env:
+    return env if spaces.parts(env.observation_space) is None else FlattenObservation(env)
+
+
+def make_mujoco_env(env_id: str, seed: int | None, reward_scale: float = 1.0) -> Env:
+    """One env for this rank, without action clipping."""
+    rank = mpi.world().rank
+    set_global_seeds(seed)
+    seed = None if seed is None else seed + 10000 * rank
+    return make_env(env_id, "mujoco", rank, 0, seed, reward_scale, logger_dir=logger.get_dir(), clip_actions=False)
+
+
+def make_scoring_env(env_id: str, env_kwargs: Mapping[str, Any] | None = None, frames: int = 1) -> Env:
+    """An env that is observed as in training, but has whole episodes and true rewards. Atari stacks `frames`."""
+    if registry.get_env_type(env_id)[0] != "atari":
+        return _flattened(make(env_id, **(env_kwargs or {})))
+    game = atari_wrappers.ServeAfterLifeEnv(atari_wrappers.make_atari(env_id, **(env_kwargs or {})))
+    env = atari_wrappers.wrap_deepmind(game, episode_life=False, clip_rewards=False)
+    return atari_wrappers.FrameStack(env, frames, zero_start=True)
+
+
+def make_vec_env(env_id: Any, *args: Any, **kwargs: Any) -> VecEnv:
+    """baselines' `make_vec_env(env_id, env_type, num_env, seed, ...)`, or stable-baselines' `(env_id, n_envs, ...)`."""
+    names_a_type = "env_type" in kwargs or (len(args) > 0 and isinstance(args[0], str))
+    make_all: Any = _as_baselines if names_a_type else _as_stable_baselines
+    return make_all(env_id, *args, **kwargs)
+
+
+def _as_baselines(
+    env_id: str,
+    env_type: str,
+    num_env: int,
+    seed: int | None,
+    wrapper_kwargs: Mapping[str, Any] | None = None,
+    env_kwargs: Mapping[str, Any] | None = None,
+    start_index: int = 0,
+    reward_scale: float = 1.0,
+    flatten_dict_observations: bool = True,
+    gamestate: str | None = None,
+    initializer: Callable[..., Any] | None = None,
+    force_dummy: bool = False,
+    *,
+    clip_actions: bool = True,
+    monitor_files: bool = True,
+) -> VecEnv:
+    """Env i of rank r has the seed `seed + 10000 r + i`. The global generators are seeded too.
+
+    Several envs run in subprocesses unless `force_dummy` is true.
+    """
+    rank = mpi.world().rank
+    set_global_seeds(seed)
+    make_one = functools.partial(
+        make_env,
+        env_id,
+        env_type,
+        rank,
+        seed=None if seed is None else seed + 10000 * rank,
+        reward_scale=reward_scale,
+        gamestate=gamestate,
+        flatten_dict_observations=flatten_dict_observations,
+        wrapper_kwargs=wrapper_kwargs,
+        env_kwargs=env_kwargs,
+        logger_dir=logger.get_dir() if monitor_files else None,
+        initializer=initializer,
+        clip_actions=clip_actions,
+    )
+    indices = range(start_index, start_index + num_env)
+    if force_dummy or num_env == 1:
+        return DummyVecEnv([functools.partial(make_one, index) for index in indices])
+
+    def in_subprocess(index: int) -> Env:
+        set_global_seeds(None if seed is None else seed + 10000 * rank + index)  # for envs that draw from them
+        return make_one(index)
+
+    return SubprocVecEnv([functools.partial(in_subprocess, index) for index in indices])
+
+
+def _as_stable_baselines(
+    env_id: Any,
+    n_envs: int = 1,
+    seed: int | None = None,
+    start_index: int = 0,
+    monitor_dir: PathLike | None = None,
+    wrapper_class: Callable[[Env], Env] | None = None,
+    env_kwargs: Mapping[str, Any] | None = None,
+    vec_env_cls: Callable[..., VecEnv] | None = None,
+    vec_env_kwargs: Mapping[str, Any] | None = None,
+) -> VecEnv:
+    """`env_id` may be a class. Each env is seeded as above, then gets a Monitor and `wrapper_class`."""
+    rank = mpi.world().rank
+    folder = None if monitor_dir is None else user_path(monitor_dir)
+    if folder is not None:
+        folder.mkdir(parents=True, exist_ok=True)
+
+    def make_one(index: int) -> Env:
+        env = make(env_id, **(env_kwargs or {}))
+        if seed is not None:
+            env.seed(seed + 10000 * rank + index)
+            env.action_space.seed(seed + 10000 * rank + index)
+        env = Monitor(env, folder and folder / (f"{rank}.{index}" if rank else str(index)), allow_early_resets=True)
+        return env if wrapper_class is None else wrapper_class(env)
+
+    factories = [functools.partial(make_one, index) for index in range(start_index, start_index + n_envs)]
+    return (vec_env_cls or DummyVecEnv)(factories, **(vec_env_kwargs or {}))
