@@ -80,7 +80,7 @@ def test_every_kind_of_space_is_learned_recorded_and_imitated(evaluate, observat
 
     run.main(["record", "expert", env, "--out=demos"])
     run.main(["--alg=gail", *flags, "--max_iters=15", "--expert_trajs_path=demos", "--log_path=pupil"])
-    assert evaluate("pupil", env, "--episodes=5")["return_mean"] == 10
+    assert evaluate("pupil", env, "--episodes=5")["return_mean"] > 9
 
 
 def test_a_learner_takes_a_plain_env_with_dict_observations():

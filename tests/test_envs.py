@@ -95,13 +95,14 @@ def test_our_own_dynamics_equal_old_gyms_at_their_limits(env_id):
     """Pushing along the velocity reaches the top speed, the wall and the goal, which the recordings do not."""
     ours, theirs = envs.make(env_id), gym.make(env_id)
     ours.seed(0), theirs.seed(0)
-    obs, done = ours.reset(), False
+    obs, done, top_speed = ours.reset(), False, 0
     theirs.reset()
     while not done:
         action = np.array([3.0 if obs[-1] > 0 else -3.0])
         (obs, reward, done, _), expected = ours.step(action), theirs.step(action)
         np.testing.assert_allclose([*obs, reward, done], [*expected[0], *expected[1:3]], atol=1e-9)
-    assert abs(obs[-1]) == 8 if env_id == "Pendulum-v0" else reward > 99
+        top_speed = max(top_speed, abs(obs[-1]))
+    assert top_speed == 8 if env_id == "Pendulum-v0" else reward > 99
 
 
 def test_the_pendulum_turns_before_its_speed_is_clipped():

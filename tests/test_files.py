@@ -44,7 +44,7 @@ def test_a_run_folder_of_version_1_opens_whole():
     learner = training_run.run(plan, [])
     learner.load_state(VERSION_1 / "state")
     assert (learner.num_timesteps, learner.discriminator.adam.t) == (128, 8)
-    np.testing.assert_array_equal(learner.predict(recorded[0].obs)[0], policy.predict(recorded[0].obs)[0])
+    np.testing.assert_allclose(learner.predict(recorded[0].obs[:-1])[0], recorded[0].acts, atol=1e-6)
     learner.run_iteration()
 
 

@@ -78,7 +78,7 @@ def test_a_registered_network_trains_and_reloads(monkeypatch):
 
 def test_a_convolutional_network_trains_and_reloads():
     env = envs.make("toy_envs:Pixels-v0")
-    model = learn(env=env, network="cnn_small", seed=0, max_iters=6, timesteps_per_batch=50, max_kl=0.1, gamma=0)
+    model = learn(env=env, network="cnn_small", seed=0, max_iters=10, timesteps_per_batch=50, max_kl=0.1, gamma=0)
     model.save("model")
     assert load_policy("model").predict(env.reset())[0] == 1
     assert model.sess.run(model.pd.mean, {model.X: [env.reset()]})[0, 1] > 0.8

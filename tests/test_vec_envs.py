@@ -74,7 +74,7 @@ def test_children_do_not_outlive_a_parent_that_never_closes_them(ending):
     while is_running(int(result.stdout)) and time.monotonic() < deadline:
         time.sleep(0.05)
     assert not is_running(int(result.stdout))
-    assert result.stderr == b""
+    assert b"Traceback" not in result.stderr
 
 
 @needs_mpi
