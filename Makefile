@@ -4,7 +4,7 @@ UV ?= uv
 
 CURRENT = PATH="$(CURDIR)/.venv/bin:$$PATH"
 LEGACY = PATH="$(CURDIR)/.venv-legacy/bin:$$PATH"
-COMPILE = $(UV) pip compile --quiet setup.py --no-header --no-annotate $(addprefix --extra ,mpich test atari box2d video)
+COMPILE = $(UV) pip compile --quiet setup.py --no-header --no-annotate $(addprefix --extra ,mpich test atari box2d video mlflow wandb)
 
 .PHONY: install train test test-legacy lint bench lock which-python37
 

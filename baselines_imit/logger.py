@@ -26,6 +26,7 @@ from baselines_imit.core.log_formats import (  # noqa: F401
     read_json,
     read_tb,
 )
+from baselines_imit.core.trackers import Tracker
 
 DEBUG, INFO, WARN, ERROR, DISABLED = 10, 20, 30, 40, 50
 
@@ -36,7 +37,7 @@ class Logger:
 
     def __init__(self, dir: str | None, output_formats: Sequence[Any], comm: Any = None) -> None:
         self.dir, self.output_formats, self.comm = dir, list(output_formats), comm
-        self.level = INFO
+        self.level, self.rows = INFO, 0
         self.name2val: dict[str, Any] = collections.defaultdict(float)
         self.name2cnt: dict[str, int] = collections.defaultdict(int)
 
@@ -50,8 +51,9 @@ class Logger:
     def dumpkvs(self) -> dict[str, Any]:
         row = dict(self.name2val) if self.comm is None else self._mean_over_ranks()
         for output in self.output_formats:
-            if isinstance(output, KVWriter):
+            if row and isinstance(output, KVWriter):
                 output.writekvs(row)
+        self.rows += bool(row)
         self.name2val.clear()
         self.name2cnt.clear()
         return row
@@ -88,14 +90,25 @@ class Logger:
         for output in self.output_formats:
             output.close()
 
+    def close_trackers(self) -> None:
+        """Marks their runs as ended. The other formats stay open."""
+        trackers = [output for output in self.output_formats if isinstance(output, Tracker)]
+        self.output_formats = [output for output in self.output_formats if output not in trackers]
+        for tracker in trackers:
+            tracker.close()
+
 
 def configure(
-    dir: PathLike | None = None, format_strs: Sequence[str] | None = None, comm: Any = None, log_suffix: str = ""
+    dir: PathLike | None = None,
+    format_strs: Sequence[str] | None = None,
+    comm: Any = None,
+    log_suffix: str = "",
+    keep_rows: int = 0,
 ) -> None:
     """Starts logging to `dir`, else to OPENAI_LOGDIR, else to a temporary folder. Log files there are overwritten.
 
     The formats default to OPENAI_LOG_FORMAT on rank 0 and OPENAI_LOG_FORMAT_MPI on the other ranks.
-    With `comm`, each row is averaged over its ranks.
+    With `comm`, each row is averaged over its ranks. With `keep_rows`, the files go on from that many rows.
     """
     temporary = os.path.join(tempfile.gettempdir(), datetime.datetime.now().strftime("openai-%Y-%m-%d-%H-%M-%S-%f"))
     folder = user_path(dir or os.environ.get("OPENAI_LOGDIR") or temporary)
@@ -108,7 +121,10 @@ def configure(
     formats = [name.strip() for name in format_strs if name.strip()]
     check_formats(formats)
     folder.mkdir(parents=True, exist_ok=True)
-    Logger.CURRENT = Logger(str(folder), [make_output_format(name, folder, log_suffix) for name in formats], comm)
+    Logger.CURRENT = Logger(
+        str(folder), [make_output_format(name, folder, log_suffix, keep_rows) for name in formats], comm
+    )
+    Logger.CURRENT.rows = keep_rows
     log(f"Logging to {folder}")
 
 

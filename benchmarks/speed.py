@@ -26,7 +26,14 @@ from baselines_imit.core.mujoco import mujoco
 from baselines_imit.experiments import training_run
 from baselines_imit.training.collector import Batch
 
-COMMANDS = ["--alg=gail", "--alg=trpo_mpi", "--alg=bgail", "--alg=gail --preset=bgail-2018"]
+COMMANDS = [
+    "--alg=gail",
+    "--alg=trpo_mpi",
+    "--alg=ppo2",
+    "--alg=copos",
+    "--alg=bgail",
+    "--alg=gail --preset=bgail-2018",
+]
 
 
 class Meter:
@@ -48,13 +55,13 @@ class Meter:
         self._resumed = time.process_time()
 
     def _watch(self, learner: Any) -> None:
-        collect, task = learner.collect, learner.agent.venv.envs[0].unwrapped
+        collect, task = learner.collector.collect, learner.agent.venv.envs[0].unwrapped
 
-        def collect_and_keep() -> Batch:
-            self._batches.append((task.snapshot(), collect()))
+        def collect_and_keep(policy: Any) -> Batch:
+            self._batches.append((task.snapshot(), collect(policy)))
             return self._batches[-1][1]
 
-        learner.collect = collect_and_keep
+        learner.collector.collect = collect_and_keep
 
     def _replay(self, snapshot: Any, batch: Batch) -> float:
         twin, seconds = self._twin, 0.0

@@ -49,7 +49,7 @@ def run_cli(*args, **kwargs):
 
 def read_progress(folder):
     with open(Path(folder) / "progress.csv") as file:
-        return [{key: float(value) for key, value in row.items()} for row in csv.DictReader(file)]
+        return [{key: float(value or "nan") for key, value in row.items()} for row in csv.DictReader(file)]
 
 
 def read_monitor(path):

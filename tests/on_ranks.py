@@ -1,13 +1,17 @@
 """Checks that every rank runs, started by test_mpi.py. An assertion that fails on any rank ends the job."""
 
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
+import toy_envs
 from numpy.testing import assert_allclose
+from test_learner_contract import LEARNERS
 
-from baselines_imit import envs, logger, run
+from baselines_imit import PPO2, envs, logger, run
 from baselines_imit.adversarial.expert_data import Pairs
+from baselines_imit.callbacks import EvalCallback
 from baselines_imit.common.cmd_util import make_vec_env
 from baselines_imit.common.vec_env import VecNormalize
 from baselines_imit.core import mpi
@@ -59,13 +63,36 @@ def shares_of_a_batch_give_the_step_of_the_whole():
 
 
 def weights_stay_identical_and_streams_differ():
-    for alg, seed in (("trpo_mpi", 0), ("gail", None)):  # gail's whole episodes make batches of unequal size
-        model = learner(alg, seed=seed, max_iters=3, vf_batch_size=8)
+    """For every learner. gail's whole episodes make batches of unequal size, and only rank 0 has episodes for SIL."""
+    for alg in LEARNERS:
+        unequal = dict(seed=None, whole_episodes=True, vf_batch_size=8) if alg == "gail" else dict(seed=0)
+        env = make_vec_env("Hopper-v2", "mujoco", 1, 0, reward_scale=-1 if world.rank else 1)
+        env = VecNormalize(env)
+        env.reset()  # which leaves each rank with statistics of its own
+        model = run.get_learn_function(alg)(env=env, num_hidden=8, max_iters=3, **{**LEARNERS[alg], **unequal})
         state = model.state()
         world.check_identical("weights", state["shared"])
-        assert model.agent.normalizer.wrapper.ob_rms.count == pytest.approx(model.num_timesteps, abs=0.01)
+        assert model.agent.normalizer.wrapper.ob_rms.count == pytest.approx(model.num_timesteps + 1, abs=0.01)
         for stream in (state["own"]["collector"]["rng"], state["own"]["shuffles"], state["own"]["collector"]["obs"]):
             assert len(set(world.allgather(repr(stream)))) == world.size
+        if alg == "copos":
+            assert model.optimizers["sil"].t > 0
+
+
+def an_evaluation_is_pooled_and_one_rank_stops_all():
+    scores = EvalCallback(
+        make_vec_env(toy_envs.Counter, env_kwargs={"ends_at": world.rank + 1}),
+        n_eval_episodes=4,
+        eval_freq=8,
+        log_path=f"rank{world.rank}",
+        best_model_save_path=f"rank{world.rank}",
+        verbose=0,
+    )
+    model = PPO2("MlpPolicy", toy_envs.Counter(5), n_steps=16)
+    model.learn(1000, [scores, lambda names, _: world.rank != 1 or names["self"].num_timesteps < 20 * world.size])
+    assert (model.iteration, model.num_timesteps) == (1, 32 * world.size)
+    assert scores.evaluations["results"][0] == (1, 1, 3, 6)
+    assert [path.name for path in Path().glob("rank*")] == ["rank0"]
 
 
 def a_saved_state_goes_on_exactly():

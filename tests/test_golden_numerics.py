@@ -151,7 +151,7 @@ def test_a_trpo_step(env_id):
     expected = [*data["losses_before"], *data["grad"]]
     assert_allclose(step.losses_and_gradient(obs, old, data["ac"], data["atarg"]), expected, rtol=1e-5, atol=2e-6)
     assert_allclose(step.fisher_product(obs[::5], old[::5], data["fvp_in"]), data["fvp_undamped"], atol=2e-5)
-    assert_allclose(learner.value_fit.gradient(obs, data["tdlamret"]), data["vf_grad"], rtol=1e-4, atol=2e-5)
+    assert_allclose(learner.value_fit.evaluate(obs, data["tdlamret"])[1], data["vf_grad"], rtol=1e-4, atol=2e-5)
 
     losses = step(obs, data["ac"], data["atarg"], data["max_kl"].item())
     # Ten conjugate-gradient steps in float32 amplify rounding.

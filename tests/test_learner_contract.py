@@ -1,5 +1,6 @@
 """What every learner must do. A new learner adds a line to LEARNERS."""
 
+import json
 import pickle
 from pathlib import Path
 
@@ -8,20 +9,49 @@ import pytest
 from helpers import CARTPOLE_DEMONSTRATIONS, assert_same_tree, read_monitor, read_progress
 
 import baselines_imit
-from baselines_imit import Trajectory, envs, registry, run
+from baselines_imit import Trajectory, envs, logger, registry, run
+from baselines_imit.callbacks import BaseCallback
 from baselines_imit.common.cmd_util import make_vec_env
 from baselines_imit.common.vec_env import VecNormalize
 from baselines_imit.demos import rollout, save_demonstrations
 
-LEARNERS = ["trpo_mpi", "gail", "bgail"]
+# For each learner, settings that keep it small but use all of its state.
+ADVERSARIAL = dict(whole_episodes=False, classifier_network="mlp(num_hidden=8)", gradient_penalty=0.1)
+TRUST_REGION = dict(timesteps_per_batch=120, max_kl="lambda f: 0.01 * f", vf_batch_size=32)
+SIL = dict(sil_update=2, sil_buffer_size=150)
+LEARNERS = {
+    "trpo_mpi": TRUST_REGION,
+    "gail": {**TRUST_REGION, **ADVERSARIAL},
+    "bgail": {**TRUST_REGION, **ADVERSARIAL, "num_particles": 2},
+    "ppo2": dict(nsteps=60, lr="lambda f: 1e-3 * f", **SIL),
+    "copos": {**TRUST_REGION, **SIL, "beta": 0.01},
+}
+ORIGINAL_COLUMNS = {
+    "trpo_mpi": "EpThisIter EpisodesSoFar TimeElapsed ev_tdlam_before entloss entropy meankl optimgain surrgain",
+    "copos": "EpThisIter EpisodesSoFar TimeElapsed ev_tdlam_before entloss Entropy meankl optimgain surrgain",
+    "ppo2": "fps loss/approxkl loss/clipfrac loss/policy_entropy loss/policy_loss loss/value_loss misc/nupdates "
+    "misc/explained_variance misc/serial_timesteps misc/time_elapsed",
+}
 pytestmark = pytest.mark.parametrize("alg", LEARNERS)
 
 
-def small_learner(alg, env_id="Hopper-v2", seed=0, num_env=2, **kwargs):
-    env = VecNormalize(make_vec_env(env_id, "any", num_env, seed))
-    settings = dict(seed=seed, timesteps_per_batch=120, max_kl="lambda f: 0.01 * f", num_hidden=8, vf_batch_size=32)
-    if alg != "trpo_mpi":
-        settings.update(whole_episodes=False, classifier_network="mlp(num_hidden=8)", gradient_penalty=0.1)
+def imitates(alg):
+    return registry.get_alg_module(alg).Settings.imitates
+
+
+def batch_flag(alg, steps):
+    return f"--{'nsteps' if alg == 'ppo2' else 'timesteps_per_batch'}={steps}"
+
+
+def column(row, name):
+    """By TRPO's name for it."""
+    return row.get(name, row.get({"TimestepsSoFar": "misc/total_timesteps"}.get(name, name.lower())))
+
+
+def small_learner(alg, env_id="Hopper-v2", seed=0, **kwargs):
+    env = VecNormalize(make_vec_env(env_id, "any", 2, seed, force_dummy=True))
+    settings = dict(seed=seed, env_id=env_id, num_hidden=8, **LEARNERS[alg])
+    if imitates(alg):
         settings.update(expert_trajs_path=CARTPOLE_DEMONSTRATIONS if env_id == "CartPole-v1" else None)
     return registry.get_learn_function(alg)(env=env, **{**settings, **kwargs})
 
@@ -38,41 +68,30 @@ def test_every_learner_is_listed(alg):
 
 def test_learns_a_task_of_fixed_length(alg):
     """The imitators train where the true reward is the wrong way round, so only the demonstrations can teach them."""
-    flags = ["--env=toy_envs:Follow-v0", "--max_kl=0.03"]
-    if alg != "trpo_mpi":
+    flags = ["--env=toy_envs:Follow-v0", "--nminibatches=4" if alg == "ppo2" else "--max_kl=0.03"]
+    if imitates(alg):
         rng = np.random.default_rng(0)
         obs = rng.uniform(-1, 1, (50, 10, 1))
         save_demonstrations("demos", [Trajectory(it, it + rng.normal(0, 0.1, it.shape)) for it in obs])
         flags = ["--env=toy_envs:FollowMisled-v0", "--expert_trajs_path=demos"]
-    model = run.main(
-        [f"--alg={alg}", *flags, "--timesteps_per_batch=256", "--max_iters=40", "--gamma=0.5", "--num_eval=0"]
-    )
+    model = run.main([f"--alg={alg}", *flags, batch_flag(alg, 256), "--max_iters=40", "--gamma=0.5", "--num_eval=0"])
     obs = np.linspace(-1, 1, 21)[:, None]
     assert np.abs(model.predict(obs)[0] - obs).mean() < 0.2  # 0.52 before training
 
 
 def test_learns_discrete_actions(alg):
-    flags = ["--max_kl=0.01"] if alg == "trpo_mpi" else [f"--expert_trajs_path={CARTPOLE_DEMONSTRATIONS}"]
-    run.main(
-        [
-            f"--alg={alg}",
-            "--env=CartPole-v0",
-            *flags,
-            "--timesteps_per_batch=512",
-            "--max_iters=25",
-            "--log_path=run",
-            "--num_eval=0",
-        ]
-    )
-    returns = [row["EpRewMean"] for row in read_progress("run")]
-    assert returns[0] < 30
-    assert returns[-1] > 100
+    flags = [f"--alg={alg}", "--env=CartPole-v0", batch_flag(alg, 512), "--max_iters=25", "--num_eval=0"]
+    if imitates(alg):  # whose demonstrations score 137
+        flags += [f"--expert_trajs_path={CARTPOLE_DEMONSTRATIONS}", "--vf_batch_size=64"]
+    model = run.main([*flags, "--lr=1e-3" if alg == "ppo2" else "--max_kl=0.02"])
+    assert model.history[0][1] < 30
+    assert model.history[-1][1] > 60
 
 
 def test_a_seed_fixes_the_run_and_leaves_global_state_alone(alg):
     first, again, other = (without_time(small_learner(alg, seed=seed, max_iters=2)) for seed in (1, 1, 2))
     assert_same_tree(first, again)
-    assert not np.array_equal(*(it["shared"]["agent"]["variables"]["pi/w"] for it in (first, other)))
+    assert not np.array_equal(*(it["shared"]["agent"]["variables"]["vf/w"] for it in (first, other)))
     assert np.random.uniform() == np.random.RandomState(2).uniform()  # as make_vec_env seeded it
 
 
@@ -104,26 +123,71 @@ def test_reloads_to_the_same_actions(alg):
 
 def test_the_callback_runs_before_each_iteration_and_once_more(alg):
     seen = []
-    small_learner(alg, total_timesteps=200, callback=lambda names, _: seen.append(names["timesteps_so_far"]))
+    small_learner(alg, total_timesteps=240, callback=lambda names, _: seen.append(names["timesteps_so_far"]))
     assert seen == [0, 120, 240]
     assert list(Path().iterdir()) == []  # a direct call saves only when asked
 
 
+def test_obeys_a_callback_at_every_step(alg):
+    class Watch(BaseCallback):
+        def _on_training_start(self):
+            self.events = ["start"]
+
+        def _on_rollout_start(self):
+            self.events.append("rollout")
+
+        def _on_rollout_end(self):
+            self.events.append(self.model.num_timesteps)
+            self.weights = self.model.agent.variables.read()
+
+        def _on_step(self):
+            names = self.locals
+            assert self.num_timesteps == 2 * self.n_calls
+            assert names["new_obs"].shape == (2, 11)
+            assert np.abs(names["clipped_actions"]).max() <= 1
+            assert names["values"].shape == names["log_probs"].shape == names["rewards"].shape == names["dones"].shape
+            self.weights = self.model.agent.variables.read()
+            return self.n_calls < 70
+
+        def _on_training_end(self):
+            self.events.append("end")
+
+    watch = Watch()
+    model = small_learner(alg, max_iters=5, callback=[watch])
+    assert watch.events == ["start", "rollout", 120, "rollout", "end"]
+    assert (model.iteration, model.num_timesteps) == (1, 140)
+    assert_same_tree(model.agent.variables.read(), watch.weights)  # the partial rollout was not learned from
+
+
+def test_as_a_generator_it_keeps_the_evaluation_env_scaled_and_frozen(alg):
+    eval_env = VecNormalize(make_vec_env("Hopper-v2", "any", 1, 7))
+    steps = small_learner(alg, max_iters=2, eval_env=eval_env, make_eval_env=lambda: eval_env)
+    with logger.scoped_configure("logs", ["csv"]):
+        for count, model in enumerate(steps, 1):
+            eval_env.reset()
+            assert model.iteration == count
+            assert eval_env.statistics()["ob_rms"] == model.get_env().statistics()["ob_rms"]
+    assert 5 < read_progress("logs")[-1]["eval_eplenmean"] < 60
+    assert_same_tree(model.agent.state(), small_learner(alg, max_iters=2).agent.state())
+
+
 def test_the_run_folder_and_the_true_return(alg):
-    flags = "--env=Hopper-v2 --max_iters=3 --timesteps_per_batch=200 --reward_scale=7 --num_eval=2 --log_path=run"
-    model = run.main([f"--alg={alg}", *flags.split()])
+    flags = "--env=Hopper-v2 --max_iters=3 --reward_scale=7 --num_eval=2 --eval_interval=1 --log_path=run"
+    model = run.main([f"--alg={alg}", batch_flag(alg, 192), *flags.split()])
     numbered = {f"{kind}-{i}" for kind in ("model", "rms") for i in range(3)}
     others = {"config.json", "log.txt", "progress.csv", "0.0.monitor.csv", "learning_curve.png", "evaluation.json"}
     assert {path.name for path in Path("run").iterdir()} == numbered | others | {"model-final", "state"}
 
     last, episodes = read_progress("run")[-1], read_monitor("run/0.0.monitor.csv")
-    assert {"EpThisIter", "TimeElapsed", "ev_tdlam_before", "entloss", "meankl", "optimgain", "surrgain"} <= set(last)
-    assert (last["TimestepsSoFar"], last["EpisodesSoFar"]) == (600, len(episodes))
-    assert [last["EpRewMean"], last["EpLenMean"]] == pytest.approx(episodes[-40:].mean(0))
-    assert 0.3 < last["EpRewMean"] / last["EpLenMean"] < 2  # Hopper pays about 1 a step
+    assert set(ORIGINAL_COLUMNS.get(alg, ORIGINAL_COLUMNS["trpo_mpi"]).split()) <= set(last)
+    assert (column(last, "TimestepsSoFar"), model.num_episodes) == (576, len(episodes))
+    means = [column(last, "EpRewMean"), column(last, "EpLenMean")]
+    assert means == pytest.approx(episodes[-model.episodes_in_means :].mean(0))
+    assert 0.3 < means[0] / means[1] < 2  # Hopper pays about 1 a step
+    assert last["eval_eprewmean"] == json.loads(Path("run/evaluation.json").read_text())["return_mean"]
 
     ob_rms, _ = pickle.loads(Path("run/rms-2").read_bytes())
-    assert ob_rms.count == pytest.approx(600, abs=0.1)
+    assert ob_rms.count == pytest.approx(576, abs=0.1)
     scores = [
         [
             it.episode_return

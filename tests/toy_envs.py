@@ -124,6 +124,37 @@ class Match(gym.Env):
         return self.reset(), reward, False, {}
 
 
+class Recall(Follow):
+    """Shows a cue at the start, then nothing, and at the fourth step pays 1 for the cue's action."""
+
+    action_space = spaces.Discrete(2)
+
+    def reset(self):
+        self.cue, self.steps = self.rng.randint(2), 0
+        return np.array([2.0 * self.cue - 1])
+
+    def step(self, action):
+        self.steps += 1
+        success = bool(self.steps == 4 and action == self.cue)
+        return np.zeros(1), float(success), self.steps == 4, {"is_success": success}
+
+
+class Corner(Recall):
+    """Pays 1 for naming the half of a noisy image that holds a bright square."""
+
+    observation_space = spaces.Box(0, 255, (36, 36, 1), np.uint8)
+
+    def reset(self):
+        self.cue, image = self.rng.randint(2), self.rng.randint(60, size=(36, 36, 1)).astype(np.uint8)
+        row, column = self.rng.randint(28), 20 * self.cue + self.rng.randint(8)
+        image[row : row + 8, column : column + 8] = 255
+        return image
+
+    def step(self, action):
+        reward = float(action == self.cue)
+        return self.reset(), reward, False, {}
+
+
 for name, kwargs in {
     "Follow": {},
     "FollowMisled": {"reward_sign": -1},
@@ -136,3 +167,5 @@ for name, kwargs in {
     gym.envs.register(f"{name}-v0", entry_point="toy_envs:Follow", kwargs=kwargs, max_episode_steps=10)
 gym.envs.register("Pixels-v0", entry_point="toy_envs:Pixels", max_episode_steps=5)
 gym.envs.register("Match-v0", entry_point="toy_envs:Match", max_episode_steps=10)
+gym.envs.register("Recall-v0", entry_point="toy_envs:Recall")
+gym.envs.register("Corner-v0", entry_point="toy_envs:Corner", max_episode_steps=10)

@@ -14,23 +14,25 @@ from baselines_imit.core.settings import value_at
 from baselines_imit.core.spaces import as_input
 from baselines_imit.training.collector import Batch, flatten, unflatten
 from baselines_imit.training.learner import Learner
+from baselines_imit.training.on_policy import OnPolicyLearner
 
 
 def _pairs(batch: Batch) -> Pairs:
-    starts = np.vstack([np.ones_like(batch.dones[:1]), batch.dones[:-1]])
+    starts = batch.starts
+    starts[0] = True
     return Pairs(flatten(batch.obs), flatten(batch.acts), np.cumsum(flatten(starts)))
 
 
 class AdversarialTrainer(Learner):
     """Each iteration is `g_step` updates of the generator, then `d_step` steps of the discriminator.
 
-    The generator is a learner with `collect()` and `update(batch, rewards, fraction_left)`. It is given the
-    discriminator's rewards; the task's own are only counted, for the log.
+    The generator is an on-policy learner. It is given the discriminator's rewards; the task's own are only
+    counted, for the log.
     """
 
     settings: AdversarialSettings
 
-    def __init__(self, generator: Any, settings: AdversarialSettings) -> None:
+    def __init__(self, generator: OnPolicyLearner, settings: AdversarialSettings) -> None:
         """`settings` must have been through `with_inputs`."""
         agent, steps = generator.agent, generator.steps_per_iteration
         super().__init__(agent, settings, steps and steps * settings.g_step)
@@ -44,18 +46,19 @@ class AdversarialTrainer(Learner):
         self._rng = agent.streams.own("discriminator minibatches")
 
     def run_iteration(self) -> dict[str, float]:
-        batches = []
         for _ in range(self.settings.g_step):
-            batch = self.generator.collect()
+            batch = self.gather(self.generator.collector)
             pairs = _pairs(batch)
             rewards = self.discriminator.reward(pairs)
             row = self.generator.update(batch, unflatten(rewards, self.agent.venv.num_envs), self.fraction_left)
-            batches.append(batch)
         columns = self._train_discriminator(pairs)
 
         row.update(zip([*COLUMNS, "disc_reward"], mpi.world().mean([*columns, rewards.mean()]).tolist()))
-        row.update(self.count(batches, only_these=self.generator.settings.whole_episodes))
-        return {**row, "disc_loss": row["generator_loss"] + row["expert_loss"], "EpTrueRewMean": row["EpRewMean"]}
+        return {**row, "disc_loss": row["generator_loss"] + row["expert_loss"]}
+
+    def columns(self, losses: dict[str, float], new_episodes: int) -> dict[str, float]:
+        row = super().columns(losses, new_episodes)
+        return {**row, "EpTrueRewMean": row["EpRewMean"]}
 
     def _train_discriminator(self, policy: Pairs) -> np.ndarray:
         """Returns the means of COLUMNS over the steps."""
@@ -66,7 +69,7 @@ class AdversarialTrainer(Learner):
             self.discriminator.update_statistics(policy, *[expert for _, expert in steps])
         else:
             whole = settings.expert_sampling == "trajectories"
-            expert = self.expert.draw(self.generator.settings.timesteps_per_batch if whole else size)
+            expert = self.expert.draw(self.generator.n_batch if whole else size)
             steps = [(policy, expert)] * settings.d_step
             self.discriminator.update_statistics(policy, expert)
         stepsize = value_at(settings.d_stepsize, self.fraction_left)

@@ -18,15 +18,22 @@ from baselines_imit.core.gym import Env
 class ResultsWriter:
     """A monitor file: '# ' and a JSON header, the column names, then a flushed row for each episode."""
 
-    def __init__(self, filename: PathLike, header: Any = "", extra_keys: Sequence[str] = ()) -> None:
+    def __init__(
+        self, filename: PathLike, header: Any = "", extra_keys: Sequence[str] = (), override_existing: bool = True
+    ) -> None:
         path = os.fspath(filename)
         if not path.endswith(Monitor.EXT):
             path = os.path.join(path, Monitor.EXT) if os.path.isdir(path) else f"{path}.{Monitor.EXT}"
-        self.f = open(path, "w", newline="", encoding="utf-8")  # noqa: SIM115
-        self.f.write(f"# {json.dumps(header)} \n" if isinstance(header, dict) else header)
+        self.f = open(path, "w+" if override_existing else "a+", newline="", encoding="utf-8")  # noqa: SIM115
         self._rows = csv.DictWriter(self.f, ["r", "l", "t", *extra_keys])
-        self._rows.writeheader()
-        self.f.flush()
+        self.f.seek(0)
+        first_line = self.f.readline()
+        self.f.seek(0, os.SEEK_END)
+        self.header = json.loads(first_line[1:]) if first_line.startswith("#") else header
+        if not first_line:
+            self.f.write(f"# {json.dumps(header)} \n" if isinstance(header, dict) else header)
+            self._rows.writeheader()
+            self.f.flush()
 
     def write_row(self, epinfo: Mapping[str, Any]) -> None:
         self._rows.writerow({key: spreadsheet_cell(value) for key, value in epinfo.items()})
@@ -49,11 +56,13 @@ class Monitor(Wrapper):
         allow_early_resets: bool = False,
         reset_keywords: Sequence[str] = (),
         info_keywords: Sequence[str] = (),
+        override_existing: bool = True,
     ) -> None:
         super().__init__(env)
-        self.tstart = time.time()
-        header = {"t_start": self.tstart, "env_id": env_id_of(env)}
-        self.results_writer = ResultsWriter(filename, header, (*reset_keywords, *info_keywords)) if filename else None
+        header = {"t_start": time.time(), "env_id": env_id_of(env)}
+        keys = (*reset_keywords, *info_keywords)
+        self.results_writer = ResultsWriter(filename, header, keys, override_existing) if filename else None
+        self.tstart: Any = (self.results_writer.header if self.results_writer else header)["t_start"]
         self.allow_early_resets = allow_early_resets
         self.reset_keywords, self.info_keywords = reset_keywords, info_keywords
         self.needs_reset = True

@@ -5,6 +5,7 @@ With one particle it is GAIL (Ho and Ermon 2016, arXiv:1606.03476). The iteratio
 
 from __future__ import annotations
 
+import dataclasses
 from typing import Any
 
 from baselines_imit import logger
@@ -19,10 +20,11 @@ Settings = BgailSettings
 
 def make_learner(env: Env, settings: BgailSettings) -> AdversarialTrainer:
     settings = settings.with_inputs(env)
-    return AdversarialTrainer(TrustRegionLearner(env, settings), settings)
+    generator = TrustRegionLearner(env, dataclasses.replace(settings, eval_env=None, eval_interval=0))
+    return AdversarialTrainer(generator, settings)
 
 
-def learn(*, env: Env, **kwargs: Any) -> Learner:
+def learn(*, env: Env, **kwargs: Any) -> Any:
     """Trains on an env or a VecEnv and returns the model. The keywords are the fields of BgailSettings.
 
     With `load_path` nothing is trained: the model runs for `max_iters` episodes, logging EpRew and EpLen.
@@ -30,9 +32,7 @@ def learn(*, env: Env, **kwargs: Any) -> Learner:
     settings = Settings.from_kwargs(kwargs)
     if settings.load_path is not None:
         return _evaluate(TrustRegionLearner(env, settings), settings.max_iters or settings.max_episodes)
-    learner = make_learner(env, settings)
-    learner.run()
-    return learner
+    return make_learner(env, settings).result()
 
 
 def _evaluate(model: TrustRegionLearner, episodes: int) -> Learner:

@@ -1,13 +1,13 @@
 from __future__ import annotations
 
-from typing import Any, Callable
+from typing import Any
 
 import numpy as np
 
 from baselines_imit.checkpoints.statistics import read_ob_statistics
 from baselines_imit.common.models import make_network
 from baselines_imit.common.policies import build_policy
-from baselines_imit.common.tf_util import function, make_session
+from baselines_imit.common.tf_util import make_session
 from baselines_imit.core.errors import UserError
 from baselines_imit.core.files import PathLike, user_path
 from baselines_imit.core.model_file import ModelFile, read_model
@@ -22,7 +22,7 @@ def load_policy(path: PathLike | ModelFile, stats: PathLike | None = None) -> Po
     The model's own input scaling is applied, unless `stats` names an rms-<i> file to use in its place.
     """
     model = read_model(path)
-    policy = model.policy(_in_tensorflow(model) if model.layers is None else None)
+    policy = _in_tensorflow(model) if model.layers is None else model.policy()
     if stats is not None:
         ob_rms = read_ob_statistics(user_path(stats))
         if ob_rms.mean.shape != model.observation_space.shape:
@@ -35,8 +35,7 @@ def load_policy(path: PathLike | ModelFile, stats: PathLike | None = None) -> Po
     return policy
 
 
-def _in_tensorflow(model: ModelFile) -> Callable[[np.ndarray], Any]:
-    """The function from scaled observations to the head's output."""
+def _in_tensorflow(model: ModelFile) -> Policy:
     try:
         network = make_network(model.network or "")
     except UserError:
@@ -47,8 +46,8 @@ def _in_tensorflow(model: ModelFile) -> Callable[[np.ndarray], Any]:
     session = make_session(num_cpu=1, graph=tf.Graph())
     with session.graph.as_default(), session.as_default(), tf.variable_scope("pi"):
         X = tf.placeholder(tf.float32, [None, *model.observation_space.shape])
-        build = build_policy(model, network, **model.head)
-        output = build(observ_placeholder=X).pi
-        weights = {name: value for name, value in model.variables.items() if "/" in name}  # all but the filter
-        ScopeVariables(session, "pi").write(weights)
-        return function([X], output)
+        head: dict[str, Any] = {**model.head, "value_network": None, "shared_layers": 0}
+        pi = build_policy(model, network, **head)(observ_placeholder=X)
+        variables = ScopeVariables(session, "pi")
+        variables.write({**variables.read(), **{k: v for k, v in model.variables.items() if k.startswith("pi/")}})
+    return model.policy(pi.head, recurrent=pi.S is not None)

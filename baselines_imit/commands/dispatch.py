@@ -9,6 +9,7 @@ from baselines_imit.commands import evaluate, record, train
 from baselines_imit.commands.parsing import say, wants_help
 from baselines_imit.core import mpi
 from baselines_imit.core.errors import TrainingError, UserError, did_you_mean
+from baselines_imit.training.signals import Interrupted
 
 COMMANDS: dict[str, Any] = {"evaluate": evaluate, "record": record}
 
@@ -27,6 +28,8 @@ def dispatch(argv: Sequence[str]) -> Any:
         mpi.fail(f"error: {error}", 2)
     except (TrainingError, BrokenPipeError) as error:
         mpi.fail(f"error: {error}", 1)
+    except Interrupted as stop:
+        mpi.fail(f"{stop} To go on, give the same command with --resume.", 128 + stop.number)
     except KeyboardInterrupt:
         mpi.fail("Interrupted.", 130)
     except (Exception, SystemExit):

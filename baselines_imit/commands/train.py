@@ -49,5 +49,5 @@ def plan_from(argv: Sequence[str]) -> Plan:
     return make_plan(_given(argv))
 
 
-def main(argv: Sequence[str]) -> Learner:
+def main(argv: Sequence[str]) -> Learner | None:
     return training_run.run(plan_from(argv), argv)

@@ -70,7 +70,8 @@ class EpisodicLifeEnv(Wrapper):
         obs, reward, self.was_real_done, info = self.env.step(action)
         before, self.lives = self.lives, self.unwrapped.ale.lives()
         # Some games go on for a few frames at 0 lives: the end of the game then ends the episode.
-        return obs, reward, self.was_real_done or 0 < self.lives < before, info
+        life_lost = not self.was_real_done and 0 < self.lives < before
+        return obs, reward, self.was_real_done or life_lost, {**info, "life_lost": True} if life_lost else info
 
 
 class ServeAfterLifeEnv(EpisodicLifeEnv):

@@ -9,6 +9,7 @@ from typing import Any, Mapping, Sequence
 import numpy as np
 
 from baselines_imit.a2c.utils import fc
+from baselines_imit.common.tf_util import var_shape
 from baselines_imit.core.errors import UserError
 from baselines_imit.core.gym import Space, spaces
 from baselines_imit.core.policy import Layer
@@ -181,9 +182,11 @@ class PdType(ABC):
 class DiagGaussianPdType(PdType):
     """With `bounds`, the network works as if they were -1 and 1: its Gaussian is stretched and moved to fit them."""
 
-    def __init__(self, size: int, observation_dependent_var: bool = False, bounds: Space = None) -> None:
+    def __init__(
+        self, size: int, observation_dependent_var: bool = False, bounds: Space = None, init_std: float = 1.0
+    ) -> None:
         super().__init__(2 * size, [size], "float32")
-        self.size = size
+        self.size, self.init_std = size, init_std
         self.observation_dependent_var = observation_dependent_var
         self.rescales = bounds is not None
         low, high = (bounds.low, bounds.high) if self.rescales else (-np.ones(size), np.ones(size))
@@ -199,13 +202,21 @@ class DiagGaussianPdType(PdType):
     def pdfromlatent(
         self, latent_vector: Tensor, init_scale: float = 1.0, init_bias: float = 0.0, init: str = "orthogonal"
     ) -> tuple[Pd, Tensor]:
-        width = 2 * self.size if self.observation_dependent_var else self.size
-        flat = fc(latent_vector, "pi", width, init_scale=init_scale, init_bias=init_bias, init=init)
-        if not self.observation_dependent_var:
-            logstd = tf.get_variable("pi/logstd", [1, self.size], initializer=tf.constant_initializer(0.0))
-            flat = tf.concat([flat, tf.zeros_like(flat) + logstd], axis=1)
+        start = math.log(self.init_std)
+        if self.observation_dependent_var:
+            biases = np.repeat([init_bias, init_bias + start], self.size)
+            return self._finish(
+                fc(latent_vector, "pi", 2 * self.size, init_scale=init_scale, init_bias=biases, init=init)
+            )
+        mean = fc(latent_vector, "pi", self.size, init_scale=init_scale, init_bias=init_bias, init=init)
+        return self._finish(
+            mean, tf.get_variable("pi/logstd", [1, self.size], initializer=tf.constant_initializer(start))
+        )
+
+    def _finish(self, output: Tensor, logstd: Tensor = None) -> tuple[Pd, Tensor]:
+        flat = output if logstd is None else tf.concat([output, tf.zeros_like(output) + logstd], axis=1)
         flat = flat * self.scale + self.shift if self.rescales else flat
-        return self.pdfromflat(flat), flat[:, :width]
+        return self.pdfromflat(flat), flat if logstd is None else flat[:, : self.size]
 
     def head(self, variables: Mapping[str, np.ndarray]) -> tuple[Layer, np.ndarray | None]:
         layer, _ = super().head(variables)
@@ -222,6 +233,35 @@ class CategoricalPdType(PdType):
 
     def pdfromflat(self, flat: Tensor) -> Pd:
         return CategoricalPd(flat)
+
+
+class NaturalGaussianPdType(DiagGaussianPdType):
+    """COPOS's Gaussian, linear in its natural parameters: log pi(a) = -a.prec.a / 2 + (latent @ ktprec).a + const."""
+
+    def pdfromlatent(self, latent_vector: Tensor, *_: Any, **__: Any) -> tuple[Pd, Tensor]:
+        width, start = var_shape(latent_vector)[1], self.init_std**-2
+        prec = tf.get_variable("pi/prec", [1, self.size], initializer=tf.constant_initializer(start))
+        ktprec = tf.get_variable(
+            "pi/ktprec", [width, self.size], initializer=tf.constant_initializer(start / 2 / width)
+        )
+        return self._finish(tf.matmul(latent_vector, ktprec) / prec, -0.5 * tf.log(prec))
+
+    def head(self, variables: Mapping[str, np.ndarray]) -> tuple[Layer, np.ndarray | None]:
+        prec, w = variables["pi/prec"], variables["pi/ktprec"]
+        return super().head({"pi/w": w / prec, "pi/b": np.zeros_like(w[0]), "pi/logstd": -0.5 * np.log(prec)})
+
+
+class NaturalCategoricalPdType(CategoricalPdType):
+    """COPOS's categorical: the logits are latent @ theta, with no bias."""
+
+    def pdfromlatent(self, latent_vector: Tensor, *_: Any, **__: Any) -> tuple[Pd, Tensor]:
+        shape = (var_shape(latent_vector)[1], self.ncat)
+        start = tf.constant_initializer(np.random.uniform(-0.1, 0.1, shape))
+        logits = tf.matmul(latent_vector, tf.get_variable("pi/theta", shape, initializer=start))
+        return self.pdfromflat(logits), logits
+
+    def head(self, variables: Mapping[str, np.ndarray]) -> tuple[Layer, np.ndarray | None]:
+        return Layer(variables["pi/theta"], np.zeros(self.ncat, np.float32), "identity"), None
 
 
 class MultiCategoricalPdType(PdType):
@@ -242,11 +282,21 @@ class BernoulliPdType(PdType):
         return BernoulliPd(flat)
 
 
-def make_pdtype(ac_space: Space, observation_dependent_var: bool = False, rescale_actions: bool = False) -> PdType:
+def make_pdtype(
+    ac_space: Space,
+    observation_dependent_var: bool = False,
+    rescale_actions: bool = False,
+    init_std: float = 1.0,
+    copos: bool = False,
+) -> PdType:
     if isinstance(ac_space, spaces.Box) and len(ac_space.shape) == 1:
-        return DiagGaussianPdType(ac_space.shape[0], observation_dependent_var, ac_space if rescale_actions else None)
+        gaussian = NaturalGaussianPdType if copos else DiagGaussianPdType
+        bounds = ac_space if rescale_actions else None
+        return gaussian(ac_space.shape[0], observation_dependent_var and not copos, bounds, init_std)
     if isinstance(ac_space, spaces.Discrete):
-        return CategoricalPdType(int(ac_space.n))
+        return (NaturalCategoricalPdType if copos else CategoricalPdType)(int(ac_space.n))
+    if copos:
+        raise UserError(f"COPOS needs Box or Discrete actions, not {ac_space}. Use trpo_mpi or ppo2.")
     if isinstance(ac_space, spaces.MultiDiscrete):
         return MultiCategoricalPdType(ac_space.nvec)
     if isinstance(ac_space, spaces.MultiBinary):

@@ -1,118 +1,29 @@
-"""The network registry. A builder takes keywords and returns a function from an input tensor to a latent one."""
+"""The networks. A builder takes keywords and returns a function from an input tensor to a latent one."""
 
 from __future__ import annotations
 
-import functools
-import inspect
 import math
 from dataclasses import dataclass, field
 from typing import Any, Callable, Mapping, Sequence
 
 import numpy as np
 
+from baselines_imit.a2c import utils
 from baselines_imit.a2c.utils import INITIALIZERS, conv, conv_to_fc, fc
-from baselines_imit.core import activations, expressions
-from baselines_imit.core.errors import UserError, did_you_mean
+from baselines_imit.common.networks import (
+    Network,
+    get_network_builder,
+    make_network,
+    mapping,
+    network_keywords,
+    register,
+)
+from baselines_imit.core import activations
+from baselines_imit.core.errors import UserError
 from baselines_imit.core.policy import LAYER_NORM_EPSILON, Layer
 from baselines_imit.core.tf import Tensor, tf
 
-mapping: dict[str, Callable[..., Network]] = {}
-
-
-@dataclass(frozen=True)
-class Network:
-    """A network function that remembers how it was made, so that it can be printed, saved and varied."""
-
-    name: str | None
-    kwargs: Mapping[str, Any]
-    function: Callable[[Tensor], Any] = field(compare=False)
-
-    def __call__(self, x: Tensor) -> Any:
-        return self.function(x)
-
-    def latent(self, x: Tensor) -> Tensor:
-        """The output alone: network functions of 2018 return a pair, with None for feed-forward networks."""
-        output = self.function(x)
-        latent, recurrent = output if isinstance(output, tuple) else (output, None)
-        if recurrent is not None:
-            raise UserError(
-                f"The network {self} is recurrent, which this learner cannot train. Use a feed-forward one."
-            )
-        return conv_to_fc(latent)
-
-    @property
-    def text(self) -> str | None:
-        """What `make_network` rebuilds this network from; None if no text can."""
-        return str(self) if self.name is not None and expressions.parse_call(str(self))[0] == self.name else None
-
-    @property
-    def init(self) -> str:
-        """The initialiser that heads on this network use."""
-        return self.function.init if isinstance(self.function, Mlp) else "orthogonal"
-
-    def __repr__(self) -> str:
-        if self.name is None:
-            return repr(self.function)
-        shown = {key: (callable(value) and activations.name_of(value)) or value for key, value in self.kwargs.items()}
-        return f"{self.name}({', '.join(f'{key}={value!r}' for key, value in shown.items())})"
-
-
-def register(name: str) -> Callable[[Callable[..., Any]], Callable[..., Network]]:
-    """Decorates a builder, so that `network=name` finds it."""
-
-    def decorate(builder: Callable[..., Any]) -> Callable[..., Network]:
-        @functools.wraps(builder)
-        def build(*args: Any, **kwargs: Any) -> Network:
-            named = dict(zip(inspect.signature(builder).parameters, args), **kwargs)
-            return Network(name, named, builder(*args, **kwargs))
-
-        mapping[name] = build
-        return build
-
-    return decorate
-
-
-def get_network_builder(name: Any) -> Any:
-    """The builder registered under `name`. A callable is returned as it is."""
-    if callable(name):
-        return name
-    if not isinstance(name, str) or name not in mapping:
-        raise UserError(
-            f"Unknown network {name!r}.{did_you_mean(str(name), mapping)} The networks are: {', '.join(mapping)}."
-        )
-    return mapping[name]
-
-
-def _name_and_kwargs(network: Any) -> tuple[Any, Mapping[str, Any]]:
-    if isinstance(network, Network):
-        return network.name, network.kwargs
-    return (None, {}) if callable(network) else expressions.parse_call(str(network))
-
-
-def network_keywords(network: Any) -> list[str]:
-    """The keywords that `make_network(network, ...)` takes; one that starts with ** stands for any."""
-    name, _ = _name_and_kwargs(network)
-    parameters = {} if name is None else inspect.signature(get_network_builder(name)).parameters
-    return [f"**{key}" if it.kind is it.VAR_KEYWORD else key for key, it in parameters.items()]
-
-
-def make_network(network: Any, **kwargs: Any) -> Network:
-    """From a name, a text such as 'mlp(num_hidden=32)', a Network or a plain function; `kwargs` go to its builder."""
-    name, own = _name_and_kwargs(network)
-    if name is None:
-        if kwargs:
-            raise UserError(
-                f"{', '.join(kwargs)} cannot be applied to a network that is already a function. Leave it out."
-            )
-        return network if isinstance(network, Network) else Network(None, {}, network)
-    builder, keywords = get_network_builder(name), {**own, **kwargs}
-    try:
-        inspect.signature(builder).bind(**keywords)
-    except TypeError as error:
-        raise UserError(
-            f"The network {name} {error}. It takes: {', '.join(network_keywords(name)) or 'nothing'}."
-        ) from None
-    return builder(**keywords)
+__all__ = ["Network", "get_network_builder", "make_network", "mapping", "network_keywords", "register"]
 
 
 @dataclass(frozen=True)
@@ -132,11 +43,7 @@ class Mlp:
             x = fc(x, f"mlp_fc{index}", size, init_scale=gain, init=self.init)
             if self.layer_norm:
                 with tf.variable_scope(self._norm_scope(index)):
-                    beta = tf.get_variable("beta", [size], initializer=tf.constant_initializer(0.0))
-                    gamma = tf.get_variable("gamma", [size], initializer=tf.constant_initializer(1.0))
-                centred = x - tf.reduce_mean(x, 1, keepdims=True)
-                variance = tf.reduce_mean(tf.square(centred), 1, keepdims=True)
-                x = centred * tf.rsqrt(variance + LAYER_NORM_EPSILON) * gamma + beta
+                    x = utils.layer_norm(x, "gamma", "beta", LAYER_NORM_EPSILON)
             x = activation(x)
         return x
 
@@ -196,28 +103,106 @@ def mlp(
     return Mlp(sizes, name or activation, layer_norm, init)
 
 
-def _convolutional(convolutions: Sequence[tuple[int, int, int]], dense: int) -> Callable[[Tensor], Tensor]:
+def _pixels(images: Tensor) -> Tensor:
+    if len(images.shape) != 4:
+        raise UserError(f"A convolutional network needs images, not observations of shape {images.shape[1:]}. Use mlp.")
+    return tf.cast(images, tf.float32) / 255
+
+
+def _convolutional(convolutions: Sequence[tuple[int, int, int]], dense: int, pad: str) -> Callable[[Tensor], Tensor]:
     """ReLU convolutions, each given as (filters, size, stride), on pixels / 255; then one dense ReLU layer."""
 
     def network(images: Tensor) -> Tensor:
-        if len(images.shape) != 4:
-            raise UserError(
-                f"A convolutional network needs images, not observations of shape {images.shape[1:]}. Use mlp."
-            )
-        x = tf.cast(images, tf.float32) / 255
+        x = _pixels(images)
         for number, (filters, size, stride) in enumerate(convolutions, 1):
-            x = tf.nn.relu(conv(x, f"c{number}", nf=filters, rf=size, stride=stride, init_scale=math.sqrt(2)))
+            if pad == "VALID" and min(x.shape.as_list()[1:3]) < size:
+                raise UserError(
+                    f"Images of shape {images.shape[1:]} are too small for this network. They must be [height, width, "
+                    "channels]. Give --pad=SAME, or use conv_only or mlp."
+                )
+            x = tf.nn.relu(conv(x, f"c{number}", nf=filters, rf=size, stride=stride, pad=pad, init_scale=math.sqrt(2)))
         return tf.nn.relu(fc(conv_to_fc(x), "fc1", dense, init_scale=math.sqrt(2)))
 
     return network
 
 
 @register("cnn")
-def cnn() -> Callable[[Tensor], Tensor]:
+def cnn(pad: str = "VALID") -> Callable[[Tensor], Tensor]:
     """The network of Mnih et al. 2015."""
-    return _convolutional([(32, 8, 4), (64, 4, 2), (64, 3, 1)], dense=512)
+    return _convolutional([(32, 8, 4), (64, 4, 2), (64, 3, 1)], 512, pad)
 
 
 @register("cnn_small")
-def cnn_small() -> Callable[[Tensor], Tensor]:
-    return _convolutional([(8, 8, 4), (16, 4, 2)], dense=128)
+def cnn_small(pad: str = "VALID") -> Callable[[Tensor], Tensor]:
+    return _convolutional([(8, 8, 4), (16, 4, 2)], 128, pad)
+
+
+@register("conv_only")
+def conv_only(convs: Sequence[Sequence[int]] = ((32, 8, 4), (64, 4, 2), (64, 3, 1))) -> Callable[[Tensor], Tensor]:
+    """Padded ReLU convolutions, each given as (filters, size, stride), and no dense layer."""
+
+    def network(images: Tensor) -> Tensor:
+        x = _pixels(images)
+        for number, (filters, size, stride) in enumerate(convs):
+            x = tf.nn.relu(conv(x, f"convnet/c{number}", nf=filters, rf=size, stride=stride, pad="SAME", init="glorot"))
+        return x
+
+    return network
+
+
+@register("impala_cnn")
+def impala_cnn(depths: Sequence[int] = (16, 32, 32)) -> Callable[[Tensor], Tensor]:
+    """The residual network of Espeholt et al. 2018 (arXiv:1802.01561)."""
+
+    def network(images: Tensor) -> Tensor:
+        x, names = _pixels(images), (f"layer_{number}" for number in range(5 * len(depths) + 1))
+
+        def convolve(x: Tensor, depth: int) -> Tensor:
+            return conv(x, next(names), nf=depth, rf=3, stride=1, pad="SAME", init="glorot")
+
+        for depth in depths:
+            x = tf.nn.max_pool(convolve(x, depth), [1, 3, 3, 1], [1, 2, 2, 1], "SAME")
+            for _ in range(2):
+                x += convolve(tf.nn.relu(convolve(tf.nn.relu(x), depth)), depth)
+        return tf.nn.relu(fc(tf.nn.relu(conv_to_fc(x)), next(names), 256, init="glorot"))
+
+    return network
+
+
+@dataclass(frozen=True)
+class Recurrent:
+    """An LSTM on `features`. Its input holds all T steps of env 0, then of env 1, and so on.
+
+    S [envs, 2 * nlstm] is the state before the first step, and M [envs * T] is 1 where an episode starts.
+    """
+
+    features: Callable[[Tensor], Tensor]
+    nlstm: int
+    layer_norm: bool
+    is_recurrent = True
+
+    def __call__(self, x: Tensor, nenv: int = 1) -> tuple[Tensor, dict[str, Any]]:
+        S, M = tf.placeholder(tf.float32, [None, 2 * self.nlstm]), tf.placeholder(tf.float32, [None])
+        scope = "lnlstm" if self.layer_norm else "lstm"
+        latent, state = utils.lstm_over_steps(self.features(x), M, S, scope, self.nlstm, self.layer_norm)
+        return latent, {"S": S, "M": M, "state": state, "initial_state": np.zeros((nenv, 2 * self.nlstm), np.float32)}
+
+
+@register("lstm")
+def lstm(nlstm: int = 128, layer_norm: bool = False) -> Recurrent:
+    return Recurrent(conv_to_fc, nlstm, layer_norm)
+
+
+@register("cnn_lstm")
+def cnn_lstm(nlstm: int = 128, layer_norm: bool = False, pad: str = "VALID") -> Recurrent:
+    return Recurrent(cnn(pad), nlstm, layer_norm)
+
+
+@register("cnn_lnlstm")
+def cnn_lnlstm(nlstm: int = 128, pad: str = "VALID") -> Recurrent:
+    return Recurrent(cnn(pad), nlstm, layer_norm=True)
+
+
+@register("impala_cnn_lstm")
+def impala_cnn_lstm(nlstm: int = 256) -> Recurrent:
+    return Recurrent(impala_cnn(), nlstm, layer_norm=False)

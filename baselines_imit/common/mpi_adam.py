@@ -39,7 +39,10 @@ class MpiAdam:
     def update(self, localg: np.ndarray, stepsize: float) -> None:
         """One step down the gradient, of which `localg` is this rank's part."""
         combine = self.world.mean if self.scale_grad_by_procs else self.world.sum
-        gradient = combine(np.asarray(localg, np.float32))
+        self.apply(combine(np.asarray(localg, np.float32)), stepsize)
+
+    def apply(self, gradient: np.ndarray, stepsize: float) -> None:
+        """One step down a gradient that is the same on all ranks."""
         if not np.isfinite(gradient).all():
             raise TrainingError(
                 f"The gradient for the network of {self.var_list[0].name} is not finite. "

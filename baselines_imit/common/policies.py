@@ -2,24 +2,27 @@
 
 from __future__ import annotations
 
-from typing import Any, Callable
+import dataclasses
+from typing import Any, Callable, Mapping
 
 import numpy as np
 
 from baselines_imit.a2c.utils import fc
 from baselines_imit.common.distributions import PdType, make_pdtype
 from baselines_imit.common.input import encode_observation, observation_placeholder
-from baselines_imit.common.models import make_network
+from baselines_imit.common.models import Mlp, Network, make_network
 from baselines_imit.common.mpi_running_mean_std import RunningMeanStd
-from baselines_imit.common.tf_util import function
+from baselines_imit.common.tf_util import function, intprod, var_shape
+from baselines_imit.core.errors import UserError
 from baselines_imit.core.gym import Env
 from baselines_imit.core.tf import Session, Tensor, tf
 
 
 class PolicyWithValue:
-    """From observations `X`: the action distribution `pd`, the output `pi` of its head, and the value `vf`."""
+    """From observations `X`: the action distribution `pd`, the output `pi` of its head, and the value `vf`.
 
-    initial_state = None
+    A recurrent policy has the placeholders `S` and `M` too, which `inputs` lists after `X`, and the next `state`.
+    """
 
     def __init__(
         self,
@@ -31,36 +34,59 @@ class PolicyWithValue:
         rms: RunningMeanStd | None = None,
         init: str = "orthogonal",
         sess: Session = None,
+        recurrent: Mapping[str, Any] | None = None,
     ) -> None:
-        self.X, self.pdtype, self.rms = X, pdtype, rms
+        self.X, self.pdtype, self.rms, self.latent = X, pdtype, rms, latent
+        self.S, self.M, self.state, self.initial_state = (
+            recurrent and recurrent[name] for name in ("S", "M", "state", "initial_state")
+        )
+        self.inputs = [X] if recurrent is None else [X, self.S, self.M]
         self.sess = sess or tf.get_default_session()
         self.pd, self.pi = pdtype.pdfromlatent(latent, init_scale=0.01, init=init)
         self.vf = fc(vf_latent, "vf", 1, init=init)[:, 0]
         self.action = self.pd.sample()
         self.neglogp = self.pd.neglogp(self.action)
 
-        mode = self.pd.mode()
+        mode, state = self.pd.mode(), [] if recurrent is None else [self.state]
         self._step = {
-            True: function([X], [self.action, self.vf, self.neglogp]),
-            False: function([X], [mode, self.vf, self.pd.neglogp(mode)]),
+            True: function(self.inputs, [self.action, self.vf, self.neglogp, *state]),
+            False: function(self.inputs, [mode, self.vf, self.pd.neglogp(mode), *state]),
         }
-        self._value = function([X], self.vf)
+        self._value = function(self.inputs, self.vf)
+        self._head = function(self.inputs, [self.pi, *state])
 
     def step(
-        self, observation: Any, stochastic: bool = True, **_: Any
-    ) -> tuple[np.ndarray, np.ndarray, None, np.ndarray]:
-        """(actions, values, state, neglogp), batched even for one observation."""
-        actions, values, neglogp = self._run(self._step[bool(stochastic)], observation)
-        return actions, values, None, neglogp
+        self, observation: Any, stochastic: bool = True, S: Any = None, M: Any = None, **_: Any
+    ) -> tuple[np.ndarray, np.ndarray, Any, np.ndarray]:
+        """(actions, values, state or None, neglogp), batched even for one observation."""
+        actions, values, neglogp, *state = self._run(self._step[bool(stochastic)], observation, S, M)
+        return actions, values, state[0] if state else None, neglogp
 
-    def value(self, ob: Any, *_: Any, **__: Any) -> np.ndarray:
-        return self._run(self._value, ob)
+    def value(self, ob: Any, *_: Any, S: Any = None, M: Any = None, **__: Any) -> np.ndarray:
+        return self._run(self._value, ob, S, M)
 
-    def _run(self, call: Callable[..., Any], observation: Any) -> Any:
+    def head(self, observation: Any, S: Any = None) -> Any:
+        """The value of `pi`, or for a recurrent policy that and the next state: a `core.policy.Policy`'s network."""
+        results = self._run(self._head, observation, S, None)
+        return results[0] if self.S is None else results
+
+    def feed(self, observation: Any, S: Any, M: Any) -> list[Any]:
+        """The values for `inputs`. S and M default to zeros, for one step of each env."""
+        if self.S is None:
+            return [observation]
+        rows = np.size(observation) // intprod(var_shape(self.X)[1:])
+        return [
+            observation,
+            np.zeros((rows, var_shape(self.S)[1])) if S is None else S,
+            np.zeros(rows) if M is None else M,
+        ]
+
+    def _run(self, call: Callable[..., Any], observation: Any, S: Any, M: Any) -> Any:
+        values = self.feed(observation, S, M)
         if self.sess is None:
-            return call(observation)
+            return call(*values)
         with self.sess.as_default():
-            return call(observation)
+            return call(*values)
 
 
 def build_policy(
@@ -69,14 +95,20 @@ def build_policy(
     value_network: Any = None,
     normalize_observations: bool = False,
     *,
+    shared_layers: int = 0,
     observation_dependent_var: bool = False,
+    gaussian_fixed_var: bool = True,
+    init_std: float = 1.0,
     rescale_actions: bool = False,
+    copos: bool = False,
     **policy_kwargs: Any,
 ) -> Callable[..., PolicyWithValue]:
     """Returns a function that builds the policy in the current variable scope.
 
-    `value_network` is None or 'shared' for one trunk, 'copy' for a second network like the first, or a network.
+    `value_network` is None or 'shared' for one trunk, 'copy' for a second network like the first, or a network. A
+    second network starts from the first `shared_layers` layers of an mlp policy.
     `normalize_observations` puts the running filter `rms` in front of both; whoever trains the policy updates it.
+    `copos` gives the head in natural parameters.
     """
     network = make_network(policy_network, **policy_kwargs)
 
@@ -90,11 +122,20 @@ def build_policy(
             rms = RunningMeanStd(shape=x.shape.as_list()[1:])
             x = rms.standardize(x)
         with tf.variable_scope("pi", reuse=tf.AUTO_REUSE):
-            latent = vf_latent = network.latent(x)
+            latent, recurrent = network.build(x)
+            x = _first_layers(network, shared_layers)(x) if shared_layers else x
+        vf_latent = latent
         if value_network not in (None, "shared"):
             with tf.variable_scope("vf", reuse=tf.AUTO_REUSE):
                 vf_latent = (network if value_network == "copy" else make_network(value_network)).latent(x)
-        pdtype = make_pdtype(env.action_space, observation_dependent_var, rescale_actions)
-        return PolicyWithValue(pdtype, X, latent, vf_latent, rms=rms, init=network.init, sess=sess)
+        dependent = observation_dependent_var or not gaussian_fixed_var
+        pdtype = make_pdtype(env.action_space, dependent, rescale_actions, init_std, copos)
+        return PolicyWithValue(pdtype, X, latent, vf_latent, rms=rms, init=network.init, sess=sess, recurrent=recurrent)
 
     return policy_fn
+
+
+def _first_layers(network: Network, count: int) -> Mlp:
+    if not isinstance(network.function, Mlp) or count > len(network.function.sizes):
+        raise UserError(f"shared_layers={count} needs an mlp with as many layers, not {network}. Leave it out.")
+    return dataclasses.replace(network.function, sizes=network.function.sizes[:count])

@@ -1,23 +1,28 @@
-"""The logger's output formats, and readers for the files that they write."""
+"""The logger's output formats, and readers for the files that they write.
+
+A format that is given `keep_rows` goes on from that many rows of an earlier log, and drops the rest.
+"""
 
 from __future__ import annotations
 
 import csv
+import importlib.util
 import io
 import json
 import math
 import sys
 import time
 from pathlib import Path
-from typing import IO, Any, Iterable, Mapping
+from typing import IO, Any, Callable, Iterable, Mapping
 
 import numpy as np
 
 from baselines_imit.core.errors import UserError
 from baselines_imit.core.files import FORMULA_STARTS, PathLike, atomic_write, spreadsheet_cell
+from baselines_imit.core.imports import import_extra, missing_extra
 from baselines_imit.core.tf import tf
 
-FORMATS = ("stdout", "messages", "log", "csv", "json", "tensorboard")
+FORMATS = ("stdout", "messages", "log", "csv", "json", "tensorboard", "wandb", "mlflow")
 
 
 class KVWriter:
@@ -36,12 +41,32 @@ class SeqWriter:
         pass
 
 
+def numbers_in(kvs: Mapping[str, Any]) -> dict[str, float]:
+    return {key: float(value) for key, value in kvs.items() if hasattr(value, "__float__") and np.ndim(value) == 0}
+
+
+def _reopen(path: PathLike, keep: int, ends_a_part: Callable[[str], bool] = lambda line: True) -> IO[str]:
+    """Opens a text file for appending, after cutting it down to its first `keep` parts."""
+    size = 0
+    with open(path, "a+b") as file:
+        file.seek(0)
+        for line in iter(file.readline, b""):
+            if keep == 0 or not line.endswith(b"\n"):
+                break
+            size += len(line)
+            keep -= ends_a_part(line.decode(errors="replace"))
+        file.truncate(size)
+    return open(path, "a", newline="", encoding="utf-8")
+
+
 class MessageOutputFormat(SeqWriter):
     """Text without the tables, for a terminal that shows a progress bar instead."""
 
-    def __init__(self, filename_or_file: Any) -> None:
+    def __init__(self, filename_or_file: Any, keep_rows: int = 0) -> None:
         self.own_file = not hasattr(filename_or_file, "write")
-        self.file: IO[str] = open(filename_or_file, "w", encoding="utf-8") if self.own_file else filename_or_file  # noqa: SIM115
+        self.file: IO[str] = filename_or_file
+        if self.own_file:  # a table has a rule above it and one below
+            self.file = _reopen(filename_or_file, 2 * keep_rows, lambda line: set(line) == {"-", "\n"})
 
     def writeseq(self, seq: Iterable[str]) -> None:
         self.file.write(" ".join(seq) + "\n")
@@ -72,8 +97,8 @@ class HumanOutputFormat(MessageOutputFormat, KVWriter):
 class JSONOutputFormat(KVWriter):
     """One object a line. NaN and infinities, which JSON lacks, become null."""
 
-    def __init__(self, filename: PathLike) -> None:
-        self.file = open(filename, "w", encoding="utf-8")  # noqa: SIM115
+    def __init__(self, filename: PathLike, keep_rows: int = 0) -> None:
+        self.file = _reopen(filename, keep_rows)
 
     def writekvs(self, kvs: Mapping[str, Any]) -> None:
         row = {key: value.tolist() if hasattr(value, "tolist") else value for key, value in kvs.items()}
@@ -90,10 +115,11 @@ class JSONOutputFormat(KVWriter):
 class CSVOutputFormat(KVWriter):
     """New keys become new columns, and the earlier rows are padded."""
 
-    def __init__(self, filename: PathLike) -> None:
+    def __init__(self, filename: PathLike, keep_rows: int = 0) -> None:
         self.path = Path(filename)
-        self.keys: list[str] = []
-        self.file = self.path.open("w", newline="", encoding="utf-8")
+        self.file = _reopen(filename, keep_rows and keep_rows + 1)
+        with self.path.open(newline="", encoding="utf-8") as kept:
+            self.keys: list[str] = next(csv.reader(kept), [])
 
     def writekvs(self, kvs: Mapping[str, Any]) -> None:
         new_keys = sorted(set(kvs) - set(self.keys))
@@ -123,17 +149,19 @@ class CSVOutputFormat(KVWriter):
 
 
 class TensorBoardOutputFormat(KVWriter):
-    """Numbers only. The step counts rows from 1."""
+    """Numbers only. The step counts rows from 1, unless `step_of` gives it."""
 
-    def __init__(self, dir: PathLike) -> None:
-        self.step = 1
+    def __init__(self, dir: PathLike, keep_rows: int = 0, step_of: Callable[[], int] | None = None) -> None:
+        self.step, self._step_of = keep_rows + 1, step_of
         with tf.Graph().as_default():
             self.writer = tf.summary.FileWriter(str(dir))
+        if keep_rows:  # TensorBoard then forgets the earlier events from this step on
+            self.writer.add_session_log(tf.SessionLog(status=tf.SessionLog.START), self.step)
 
     def writekvs(self, kvs: Mapping[str, Any]) -> None:
-        numbers = {key: value for key, value in kvs.items() if hasattr(value, "__float__") and np.ndim(value) == 0}
-        values = [tf.Summary.Value(tag=key, simple_value=float(value)) for key, value in numbers.items()]
-        self.writer.add_event(tf.Event(wall_time=time.time(), step=self.step, summary=tf.Summary(value=values)))
+        values = [tf.Summary.Value(tag=key, simple_value=value) for key, value in numbers_in(kvs).items()]
+        step = self.step if self._step_of is None else self._step_of()
+        self.writer.add_event(tf.Event(wall_time=time.time(), step=step, summary=tf.Summary(value=values)))
         self.writer.flush()
         self.step += 1
 
@@ -145,9 +173,13 @@ def check_formats(formats: Iterable[str]) -> None:
     for name in formats:
         if name not in FORMATS:
             raise UserError(f"Unknown log format '{name}'. The formats are: {', '.join(FORMATS)}.")
+        if name in ("wandb", "mlflow") and importlib.util.find_spec(name) is None:
+            raise missing_extra(f"The log format {name}", name, ImportError("it is not installed"))
 
 
-def make_output_format(format: str, ev_dir: PathLike, log_suffix: str = "") -> KVWriter | SeqWriter:
+def make_output_format(format: str, ev_dir: PathLike, log_suffix: str = "", keep_rows: int = 0) -> KVWriter | SeqWriter:
+    from baselines_imit.core import trackers  # which builds on this module
+
     check_formats([format])
     folder = Path(ev_dir)
     folder.mkdir(parents=True, exist_ok=True)
@@ -158,17 +190,15 @@ def make_output_format(format: str, ev_dir: PathLike, log_suffix: str = "") -> K
         "csv": (CSVOutputFormat, folder / f"progress{log_suffix}.csv"),
         "json": (JSONOutputFormat, folder / f"progress{log_suffix}.json"),
         "tensorboard": (TensorBoardOutputFormat, folder / f"tb{log_suffix}"),
+        "wandb": (trackers.WandbOutputFormat, folder),
+        "mlflow": (trackers.MlflowOutputFormat, folder),
     }
     writer, target = writers[format]
-    return writer(target)
+    return writer(target, keep_rows)
 
 
 def _pandas() -> Any:
-    try:
-        import pandas
-    except ImportError:
-        raise UserError("Reading logs as DataFrames needs pandas. Run `pip install pandas`.") from None
-    return pandas
+    return import_extra("pandas", "pandas", "Reading logs as DataFrames")
 
 
 def read_csv(fname: PathLike) -> Any:

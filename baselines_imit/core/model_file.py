@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Sequence
 
@@ -33,15 +33,18 @@ class ModelFile:
     scalings: Sequence[Scaling]
     layers: Sequence[Layer] | None
     logstd: np.ndarray | None
+    # For the objects in the style of stable-baselines: their class, settings and step count.
+    training: dict[str, Any] = field(default_factory=dict)
     path: Path | None = None
 
     def __str__(self) -> str:
         return str(self.path)
 
-    def policy(self, network: Any = None) -> Policy:
+    def policy(self, network: Any = None, recurrent: bool = False) -> Policy:
         """The policy, run by NumPy. Without `layers`, `network` must do their work."""
         network = network if self.layers is None else Dense(self.layers)
-        return Policy(self.observation_space, self.action_space, self.scalings, network, self.logstd, self.env_id)
+        both = (self.observation_space, self.action_space)
+        return Policy(*both, self.scalings, network, self.logstd, self.env_id, recurrent)
 
     def architecture(self) -> dict[str, Any]:
         """The settings that build this model's networks, as far as the file tells them."""
@@ -74,11 +77,14 @@ class ModelFile:
 
 
 def read_model(source: PathLike | ModelFile) -> ModelFile:
-    """Reads a model file, or the last model of a run folder."""
+    """Reads a model file, whose name may lack its .zip, or the last model of a run folder."""
     if isinstance(source, ModelFile):
         return source
     path = user_path(source)
-    path = _last_model(path) if path.is_dir() else path
+    if path.is_dir():
+        path = _last_model(path)
+    elif not path.exists() and Path(f"{path}.zip").is_file():
+        path = Path(f"{path}.zip")
     with archive.reading(path, "model", VERSION) as tree:
         model = ModelFile(
             env_id=tree["env_id"],
@@ -92,6 +98,7 @@ def read_model(source: PathLike | ModelFile) -> ModelFile:
             scalings=[Scaling(**scaling) for scaling in tree["scalings"]],
             layers=None if tree["layers"] is None else [Layer(**layer) for layer in tree["layers"]],
             logstd=tree["logstd"],
+            training=tree.get("training", {}),
             path=path,
         )
         if model.layers is not None:

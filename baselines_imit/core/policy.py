@@ -63,14 +63,19 @@ class Policy:
 
     The network gives logits for Discrete, MultiDiscrete and MultiBinary actions. For Box actions it gives a Gaussian's
     means if `logstd` [A] is set, and otherwise the means followed by the log standard deviations.
+
+    A `recurrent` network maps (inputs, state) to (output, state). `act` carries `state` [batch, size] from call to
+    call; None stands for zeros.
     """
 
     observation_space: Space
     action_space: Space
     scalings: Sequence[Scaling]
-    network: Callable[[np.ndarray], np.ndarray]
+    network: Callable[..., Any]
     logstd: np.ndarray | None = None
     env_id: str | None = None
+    recurrent: bool = False
+    state: np.ndarray | None = None
     rng: np.random.Generator = field(default_factory=np.random.default_rng, repr=False)
 
     def __post_init__(self) -> None:
@@ -90,13 +95,21 @@ class Policy:
         """Unclipped actions for a batch of raw observations: sampled by `noise`, or the most likely ones."""
         for scaling in self.scalings:
             obs = scaling(obs)
-        output = self.network(obs)
+        if self.recurrent:
+            output, self.state = self.network(obs, self.state)
+        else:
+            output = self.network(obs)
         if self._kind != "Box":
             return self._choose(output if noise is None else output + noise)
         if self._std is not None:
             return output if noise is None else output + self._std * noise
         size = output.shape[1] // 2
         return output[:, :size] if noise is None else output[:, :size] + np.exp(output[:, size:]) * noise
+
+    def forget(self, ended: Any) -> None:
+        """Zeroes the state of the envs whose episodes have ended."""
+        if self.state is not None:
+            self.state = self.state * ~np.asarray(ended, bool).reshape(-1, 1)
 
     def _choose(self, scores: np.ndarray) -> np.ndarray:
         if self._kind == "Discrete":
@@ -105,8 +118,15 @@ class Policy:
             return (scores > 0).astype(np.int8)
         return np.stack([part.argmax(1) for part in np.split(scores, np.cumsum(self.action_space.nvec)[:-1], 1)], 1)
 
-    def predict(self, obs: Any, state: Any = None, deterministic: bool = True) -> tuple[np.ndarray, Any]:
-        """(actions, state) for one raw observation or a batch of them. Actions are clipped to the action space."""
+    def predict(
+        self, obs: Any, state: Any = None, deterministic: bool = True, mask: Any = None
+    ) -> tuple[np.ndarray, Any]:
+        """(actions, state) for one raw observation or a batch of them. Actions are clipped to the action space.
+
+        A recurrent policy needs the state from the call before, and `mask` true where an episode has just ended.
+        """
+        self.state = state
+        self.forget(False if mask is None else mask)
         obs = spaces.as_input(self.observation_space, obs)
         shape = self.observation_space.shape
         single = obs.shape == shape
@@ -116,7 +136,7 @@ class Policy:
         actions = self.act(batch, None if deterministic else self.draw_noise(self.rng, (len(batch),)))
         if self._kind == "Box":
             actions = np.minimum(np.maximum(actions, self.action_space.low), self.action_space.high)
-        return (actions[0] if single else actions), state
+        return (actions[0] if single else actions), self.state
 
     def seed(self, seed: int | None) -> None:
         """Seeds the noise of `predict(deterministic=False)`."""

@@ -29,10 +29,14 @@ def setting(
     at_most: float | None = None,
     choices: Sequence[str] = (),
     aliases: Sequence[str] = (),
+    words: Sequence[str] = (),
 ) -> Any:
-    """A field of a `Settings` class. Its annotation converts values: bool, int, float, Schedule, str or dict."""
+    """A field of a `Settings` class. Its annotation converts values: bool, int, float, Schedule, str or dict.
+
+    `words` are texts that it takes besides the values of that type.
+    """
     rules = dict(help=help, at_least=at_least, above=above, at_most=at_most, choices=choices, aliases=aliases)
-    return dataclasses.field(default=default, metadata=rules)
+    return dataclasses.field(default=default, metadata={**rules, "words": words})
 
 
 def with_default(parent: type, name: str, default: Any) -> Any:
@@ -96,7 +100,9 @@ def convert(field: dataclasses.Field[Any], given: Any) -> Any:
     kinds = str(field.type).split(" | ")
     if "None" in kinds and (given is None or (isinstance(given, str) and given in ("None", "null", ""))):
         return None
-    if kinds[0] not in _CONVERTERS or type(given).__name__ in kinds[1:]:
+    if not field.metadata or kinds[0] not in _CONVERTERS:
+        return given
+    if given in field.metadata["words"] if isinstance(given, str) else type(given).__name__ in kinds[1:]:
         return given
     try:
         return _CONVERTERS[kinds[0]](given, field.metadata)
@@ -178,7 +184,7 @@ def _wanted(field: dataclasses.Field[Any]) -> str:
         "Schedule": f"a number{bounds}, or a schedule such as 'lambda f: 0.01 * f'",
         "str": f"one of {', '.join(choices)}" if choices else "text",
         "dict": """a mapping such as '{"g": 9.8}'""",
-    }[str(field.type).split(" | ")[0]]
+    }[str(field.type).split(" | ")[0]] + "".join(f", or {word}" for word in field.metadata["words"])
 
 
 def split_flags(argv: Sequence[str], switches: Container[str] = ()) -> tuple[list[tuple[str, str | None]], list[str]]:

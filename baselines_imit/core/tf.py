@@ -25,15 +25,17 @@ def _load() -> Any:
         import tensorflow
 
         v1 = tensorflow.compat.v1
-        v1.Session(graph=v1.Graph(), config=_config(v1, 1)).close()  # the first session logs about devices
+        v1.Session(graph=v1.Graph(), config=_config(v1, 1, gpu=False)).close()  # the first session logs about devices
     logger = tensorflow.get_logger()
     logger.setLevel(logging.ERROR)
     logger.handlers[:] = [logging.StreamHandler()]
     return v1
 
 
-def _config(v1: Any, threads: int) -> Any:
+def _config(v1: Any, threads: int, gpu: bool) -> Any:
     return v1.ConfigProto(
+        device_count={} if gpu else {"GPU": 0},
+        gpu_options=v1.GPUOptions(allow_growth=True),  # ranks may share one
         allow_soft_placement=True,
         intra_op_parallelism_threads=threads,
         inter_op_parallelism_threads=-1 if threads == 1 else threads,  # -1: run in the calling thread
@@ -43,8 +45,8 @@ def _config(v1: Any, threads: int) -> Any:
 tf: Any = LazyModule(_load)
 
 
-def session_config(threads: int) -> Any:
-    return _config(tf, threads)
+def session_config(threads: int, gpu: bool = True) -> Any:
+    return _config(tf, threads, gpu)
 
 
 def compile_call(

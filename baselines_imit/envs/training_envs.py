@@ -17,6 +17,7 @@ from baselines_imit.core.errors import UserError
 from baselines_imit.core.files import PathLike, user_path
 from baselines_imit.core.gym import Env
 from baselines_imit.envs.catalog import make
+from baselines_imit.envs.delayed_reward import DelayedReward
 
 
 def make_env(
@@ -34,10 +35,12 @@ def make_env(
     initializer: Callable[..., Any] | None = None,
     *,
     clip_actions: bool = True,
+    reward_delay: int = 1,
+    continue_monitor: bool = False,
 ) -> Env:
     """The env, seeded with `seed + subrank`, in these wrappers from the inside out:
 
-    flattening, a Monitor, for Atari `wrap_deepmind` with `wrapper_kwargs`, action clipping, reward scaling.
+    flattening, a Monitor, for Atari `wrap_deepmind` with `wrapper_kwargs`, action clipping, reward delay and scaling.
     """
     if env_type == "retro" or gamestate is not None:
         raise UserError("Retro games are not supported. Choose another env, and leave gamestate out.")
@@ -46,11 +49,17 @@ def make_env(
     env = (atari_wrappers.make_atari if env_type == "atari" else make)(env_id, **(env_kwargs or {}))
     env.seed(None if seed is None else seed + subrank)
     env = _flattened(env) if flatten_dict_observations else env
-    env = Monitor(env, logger_dir and os.path.join(logger_dir, f"{mpi_rank}.{subrank}"), allow_early_resets=True)
+    env = Monitor(
+        env,
+        logger_dir and os.path.join(logger_dir, f"{mpi_rank}.{subrank}"),
+        allow_early_resets=True,
+        override_existing=not continue_monitor,
+    )
     if env_type == "atari":
         env = atari_wrappers.wrap_deepmind(env, **(wrapper_kwargs or {}))
     if clip_actions and spaces.is_box(env.action_space):
         env = ClipActionsWrapper(env)
+    env = env if reward_delay == 1 else DelayedReward(env, reward_delay)
     return env if reward_scale == 1 else RewardScaler(env, reward_scale)
 
 
@@ -96,8 +105,8 @@ def _as_baselines(
     initializer: Callable[..., Any] | None = None,
     force_dummy: bool = False,
     *,
-    clip_actions: bool = True,
     monitor_files: bool = True,
+    **for_make_env: Any,
 ) -> VecEnv:
     """Env i of rank r has the seed `seed + 10000 r + i`. The global generators are seeded too.
 
@@ -105,7 +114,7 @@ def _as_baselines(
     """
     rank = mpi.world().rank
     set_global_seeds(seed)
-    make_one = functools.partial(
+    make_one: Callable[[int], Env] = functools.partial(
         make_env,
         env_id,
         env_type,
@@ -118,7 +127,7 @@ def _as_baselines(
         env_kwargs=env_kwargs,
         logger_dir=logger.get_dir() if monitor_files else None,
         initializer=initializer,
-        clip_actions=clip_actions,
+        **for_make_env,
     )
     indices = range(start_index, start_index + num_env)
     if force_dummy or num_env == 1:

@@ -62,7 +62,7 @@ def read_config(path: Path) -> dict[str, Any]:
         return values
     if values.get("version") != VERSION or not isinstance(values.get("settings"), dict):
         raise UserError(f"{path} is not a run's config.json of version {VERSION}. Upgrade baselines_imit.")
-    outputs = ("log_path", "save_path", "checkpoint_dir", "config")
+    outputs = ("log_path", "save_path", "checkpoint_dir", "config", "resume")
     return {name: value for name, value in values["settings"].items() if name not in outputs}
 
 

@@ -94,7 +94,9 @@ def build_env(
         gamestate=getattr(args, "gamestate", None),
         force_dummy=not (_worth_subprocesses(env_id, env_type) if parallel is None else parallel),
         clip_actions=getattr(args, "clip_actions", True),
+        reward_delay=getattr(args, "reward_delay", 1),
         monitor_files=not is_eval,
+        continue_monitor=getattr(args, "continue_monitor", False),
     )
     frames = count_frames(args, env_type)
     venv = VecFrameStack(venv, frames) if frames > 1 else venv

@@ -34,7 +34,13 @@ class RunOptions(EnvOptions, RunFlags):
     parallel: bool | None = setting(
         None, "Run each of several envs in a process of its own. None: yes, but not the 16 built-in tasks."
     )
-    num_eval: int = setting(50, "Deterministic episodes that score the last model; 0 skips this.", at_least=0)
+    reward_delay: int = setting(1, "Train on rewards that are paid only every this many steps.", at_least=1)
+    eval_only: bool = setting(False, "Score the model of load_path, or else the run folder's last, and train nothing.")
+    resume: bool | str = setting(
+        False,
+        "Go on with the run in the run folder. 'auto' also starts it if there is none, as a job script needs.",
+        words=["auto"],
+    )
     log_format: str | None = setting(
         None,
         f"A comma-separated list from {', '.join(log_formats.FORMATS)}. None: OPENAI_LOG_FORMAT, or else "
@@ -64,7 +70,7 @@ class Plan:
     def trains(self) -> bool:
         """False if the command only scores or plays a loaded model."""
         settings = self.settings
-        if settings.imitates and settings.load_path is not None:
+        if self.options.eval_only or (settings.imitates and settings.load_path is not None):
             return False
         return settings.has_budget or (settings.load_path is None and settings.init_path is None)
 
@@ -75,6 +81,13 @@ class Plan:
 def with_config(flags: Mapping[str, Any]) -> dict[str, Any]:
     """The flags, laid over the settings of their --config file."""
     flags = RunOptions.canonical(flags)
+    folder = flags.get("log_path") or os.environ.get("OPENAI_LOGDIR")
+    asks = RunOptions(**{name: flags[name] for name in ("resume", "eval_only") if name in flags})
+    if asks.resume and folder and flags.get("config") is None:  # the run's own settings need not be typed again
+        saved = user_path(folder) / "config.json"
+        flags["config"] = mpi.world().from_root(lambda: str(saved) if saved.exists() else None)
+    if asks.eval_only and not any(flags.get(name) for name in ("load_path", "init_path", "model_load_path")):
+        flags["load_path"] = folder
     if flags.get("config") is None:
         return flags
     from_file = RunOptions.canonical(mpi.world().from_root(lambda: read_config(user_path(flags["config"]))))
@@ -113,7 +126,7 @@ def make_plan(given: Mapping[str, Any]) -> Plan:
     if "normalize_env_obs" in given or "normalize_env_ret" in given:
         fitted = {name: value for name, value in fitted.items() if not name.startswith("normalize_env")}
     num_env = count_envs(options, env_type)
-    base = {**presets[preset](Situation(options.alg, like, task_name(env_id), mpi.world().size, num_env)), **fitted}
+    base = {**fitted, **presets[preset](Situation(options.alg, like, task_name(env_id), mpi.world().size, num_env))}
     settled = {"env": env_id, "env_type": env_type, "preset": preset, "num_env": num_env}
 
     flags, kwargs = _split(learner.layered({"seed": 0}, base, from_model, given, settled))
@@ -122,8 +135,11 @@ def make_plan(given: Mapping[str, Any]) -> Plan:
     settings = learner.from_kwargs(kwargs, also_known=RunOptions.spellings())
     if settings.checkpoint_dir is not None:
         raise UserError("checkpoint_dir is for calls of learn(). A command saves in its run folder: give --log_path.")
+    # BGAIL evaluates for as many episodes as it would have had iterations.
     if learner.imitates and settings.load_path is not None and ("max_iters" in given or "max_episodes" in given):
-        flags["num_eval"] = given.get("num_eval", settings.max_iters or settings.max_episodes)  # as in BGAIL
+        settings.num_eval = settings.num_eval if "num_eval" in given else settings.max_iters or settings.max_episodes
+    if options.eval_only and settings.load_path is None and settings.init_path is None:
+        raise UserError("eval_only needs a model. Give --load_path, or the run's folder with --log_path.")
     return Plan(RunOptions(**flags), settings)
 
 
@@ -153,6 +169,9 @@ def _from_model(given: dict[str, Any]) -> dict[str, Any]:
         return {}
     model: Any = mpi.world().from_root(lambda: paths.start_model)
     given["load_path" if paths.init_path is None else "init_path"] = model
-    known = settings_class(given.get("alg")).spellings()
+    learner = settings_class(given.get("alg"))
+    if learner(transfer_weights=given.get("transfer_weights", False)).transfer_weights:
+        return {}
+    known = learner.spellings()
     architecture = {name: value for name, value in model.architecture().items() if name in known}
     return {**architecture, **options_of_model(model, given)}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import json
 import platform
 import shlex
@@ -22,8 +23,10 @@ from baselines_imit.core.mujoco import mujoco
 from baselines_imit.core.tasks import task_name
 from baselines_imit.core.tf import tf
 from baselines_imit.demos.files import DATA
+from baselines_imit.demos.rollout import Score
 from baselines_imit.experiments import config_file
 from baselines_imit.experiments.plan import Plan
+from baselines_imit.experiments.resume import LAST_FILE
 
 
 def write_json(path: Path, contents: Mapping[str, Any]) -> None:
@@ -64,7 +67,7 @@ def announce(plan: Plan) -> None:
         break_on_hyphens=False,
     )
     logger.info(lines.replace("\xa0", " "))
-    batch = settings.timesteps_per_batch
+    batch = settings.batch_size(options.num_env)
     logger.info(
         f"Ranks: {ranks}, each with one thread, {options.num_env} env(s) and a batch of {batch:,} steps. "
         f"Total batch: {ranks * batch:,} steps."
@@ -76,7 +79,9 @@ def announce(plan: Plan) -> None:
         if settings.normalize_observations
         else "nothing"
     )
-    by = by if settings.start_model is None else f"the statistics of {settings.start_model}"
+    by = (
+        by if settings.start_model is None or settings.transfer_weights else f"the statistics of {settings.start_model}"
+    )
     logger.info(
         f"Observations are scaled by {by}; rewards by {'VecNormalize' if options.normalize_env_ret else 'nothing'}."
     )
@@ -93,33 +98,32 @@ def _announce_demonstrations(plan: Plan) -> None:
         logger.warn(f"Warning: they were recorded on {demos.env_id}, not on {plan.options.env}.")
 
 
-class LearningCurve(logger.KVWriter):
-    """A log format that keeps the mean training return, to draw it at the end."""
+def conclude(plan: Plan, folder: Path, history: Sequence[tuple[int, float]], score: Score | None) -> None:
+    expert = plan.settings.demonstrations.return_mean if plan.settings.imitates else None
+    if expert is not None:
+        share = f" The model reaches {score.return_mean / expert:.3f} of that." if score and expert > 0 else ""
+        logger.info(f"The expert's demonstrations score {expert:.1f}.{share}")
+    if score is not None:
+        write_json(folder / "evaluation.json", dataclasses.asdict(score))
+    title = f"{plan.options.alg} on {plan.options.env}, seed {plan.settings.seed}"
+    _draw_curve(folder / LAST_FILE, title, history, None if score is None else score.return_mean, expert)
 
-    def __init__(self) -> None:
-        self.steps: list[int] = []
-        self.returns: list[float] = []
 
-    def writekvs(self, kvs: Mapping[str, Any]) -> None:
-        if "TimestepsSoFar" in kvs:
-            self.steps.append(kvs["TimestepsSoFar"])
-            self.returns.append(kvs["EpRewMean"])
+def _draw_curve(
+    path: Path, title: str, history: Sequence[tuple[int, float]], final: float | None, expert: float | None
+) -> None:
+    with quietly():  # the first import announces that it builds a font cache
+        from matplotlib.figure import Figure
 
-    def draw(self, path: Path, title: str, final: float | None, expert: float | None) -> None:
-        with quietly():  # the first import announces that it builds a font cache
-            from matplotlib.figure import Figure
-
-        figure = Figure(figsize=(6.4, 4), dpi=150, constrained_layout=True)
-        axes = figure.subplots()
-        axes.plot(
-            self.steps, self.returns, marker="." if len(self.steps) < 30 else "", label="training (sampled actions)"
-        )
-        if expert is not None:
-            axes.axhline(expert, color="grey", linestyle="--", label="demonstrations")
-        if final is not None:
-            axes.plot(self.steps[-1:] or [0], [final], "o", label="last model (deterministic)")
-        axes.set(title=title.replace("$", r"\$"), xlabel="env steps, all ranks", ylabel="true return")
-        axes.grid(alpha=0.3)
-        axes.legend(loc="lower right")
-        with atomic_write(path) as file:
-            figure.savefig(file, format="png")
+    figure = Figure(figsize=(6.4, 4), dpi=150, constrained_layout=True)
+    axes, (steps, returns) = figure.subplots(), np.reshape(history, (-1, 2)).T
+    axes.plot(steps, returns, marker="." if len(steps) < 30 else "", label="training (sampled actions)")
+    if expert is not None:
+        axes.axhline(expert, color="grey", linestyle="--", label="demonstrations")
+    if final is not None:
+        axes.plot(max(steps, default=0), final, "o", label="last model (deterministic)")
+    axes.set(title=title.replace("$", r"\$"), xlabel="env steps, all ranks", ylabel="true return")
+    axes.grid(alpha=0.3)
+    axes.legend(loc="lower right")
+    with atomic_write(path) as file:
+        figure.savefig(file, format="png")

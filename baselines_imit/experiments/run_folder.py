@@ -16,7 +16,7 @@ from baselines_imit.experiments.plan import Plan
 
 _RUN_FILES = re.compile(
     r"config\.json|evaluation\.json|learning_curve\.png|state|model-final|(model|rms)-\d+|.*monitor\.csv"
-    r"|log(-rank\d+)?\.txt|progress(-rank\d+)?\.(csv|json)|tb(-rank\d+)?|videos"
+    r"|log(-rank\d+)?\.txt|progress(-rank\d+)?\.(csv|json)|tb(-rank\d+)?|videos|wandb|(wandb|mlflow)-id"
 )
 
 
@@ -52,8 +52,8 @@ def create_new(folder: Path) -> Path:
 
 
 @contextlib.contextmanager
-def claim(folder: Path) -> Iterator[Path | None]:
-    """Locks the folder and moves an earlier run's files to the subfolder that it yields. Other files stay."""
+def claim(folder: Path) -> Iterator[None]:
+    """Creates and locks the folder."""
     with _explained(folder):
         folder.mkdir(parents=True, exist_ok=True)
         if not os.access(folder, os.W_OK):
@@ -66,11 +66,18 @@ def claim(folder: Path) -> Iterator[Path | None]:
             raise UserError(f"Another run is writing to {folder}. Wait for it, or give another --log_path.") from None
         except OSError:
             pass  # some network file systems have no locks
-        earlier = [path for path in folder.iterdir() if _RUN_FILES.fullmatch(path.name)]
-        aside = create_new(folder / "earlier") if earlier else None
-        with _explained(folder):
-            for path in earlier:
-                path.rename(Path(aside or "", path.name))
-        yield aside
+        yield
     finally:
         os.close(descriptor)
+
+
+def set_aside(folder: Path) -> Path | None:
+    """Moves an earlier run's files, if there are any, to a new subfolder. Other files stay."""
+    earlier = [path for path in folder.iterdir() if _RUN_FILES.fullmatch(path.name)]
+    if not earlier:
+        return None
+    aside = create_new(folder / "earlier")
+    with _explained(folder):
+        for path in earlier:
+            path.rename(aside / path.name)
+    return aside

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import contextlib
-import dataclasses
 import itertools
 import os
 import sys
 import tempfile
 from pathlib import Path
 from types import SimpleNamespace
-from typing import Any, Sequence
+from typing import Any, NamedTuple, Sequence
 
 from baselines_imit import logger, registry
 from baselines_imit.common.vec_env import VecVideoRecorder
@@ -23,15 +22,19 @@ from baselines_imit.core.policy import Policy
 from baselines_imit.core.terminal import terminal_width
 from baselines_imit.core.video import VideoWriter
 from baselines_imit.demos import rollout
-from baselines_imit.experiments import report, run_folder
+from baselines_imit.experiments import report, resume, run_folder
 from baselines_imit.experiments.environment import build_env, build_scoring_env
 from baselines_imit.experiments.plan import Plan
+from baselines_imit.training import saving
 from baselines_imit.training.learner import Learner
 from baselines_imit.training.settings import LIMITS
 
 
-def run(plan: Plan, argv: Sequence[str]) -> Learner:
-    """`argv` is only recorded. Nothing is created or moved until every input has been read and checked."""
+def run(plan: Plan, argv: Sequence[str]) -> Learner | None:
+    """`argv` is only recorded. Nothing is created or moved until every input has been read and checked.
+
+    Returns the model, or None if the run that was to be resumed is finished.
+    """
     options, world = plan.options, mpi.world()
     with contextlib.closing(build_scoring_env(options)) as eval_env:
         names = {name: getattr(eval_env, name) for name in ("observation_space", "action_space", "spec")}
@@ -42,39 +45,46 @@ def run(plan: Plan, argv: Sequence[str]) -> Learner:
         world.from_root(lambda: _check_rendering(plan, eval_env))
 
         model = _train(plan, argv, eval_env, model_path) if plan.trains else _only_load(plan, eval_env, model_path)
-        if options.play and world.rank == 0:
+        if model is not None and options.play and world.rank == 0:
             _play(model.agent.actor(), eval_env)
     return model
 
 
-def _train(plan: Plan, argv: Sequence[str], eval_env: Env, model_path: Path | None) -> Learner:
-    options, settings, world = plan.options, plan.settings, mpi.world()
-    with contextlib.ExitStack() as locks:
-        folder, model_folder, notes = world.from_root(lambda: _claim_folders(plan, locks))
-        _configure_logger(folder, options.log_formats)
-        curve = report.LearningCurve()
+class Folders(NamedTuple):
+    logs: Path
+    models: Path
+    status: str  # of the run in them: new, unfinished or finished
+    notes: list[str]  # to tell the user
+
+
+def _train(plan: Plan, argv: Sequence[str], eval_env: Env, model_path: Path | None) -> Learner | None:
+    world = mpi.world()
+    with contextlib.ExitStack() as stack:
+        folders = world.from_root(lambda: _claim_folders(plan, stack))
+        if folders.status == "finished":
+            if world.rank == 0:
+                print(f"The run in {folders.logs} is finished already.", flush=True)
+            return None
+        state_path, rows, notes = folders.models / "state" if folders.status == "unfinished" else None, 0, folders.notes
+        if state_path is not None:
+            state = saving.read_state(state_path)
+            resume.rewind(folders.logs, state)
+            rows, notes = state["logs"]["rows"], [*notes, *resume.describe(state)]
+        _configure_logger(folders.logs, plan.options.log_formats, rows)
+        stack.callback(logger.get_current().close_trackers)
         if world.rank == 0:
-            logger.get_current().output_formats.append(curve)
+            report.announce(plan)
             for note in notes:
                 logger.info(note)
-            report.announce(plan)
-            report.write_config(folder, plan, argv)
+            report.write_config(folders.logs, plan, argv)
 
-        model = _learn(plan, model_path, checkpoint_dir=model_folder)
+        periodic = {"eval_env": eval_env} if plan.settings.eval_interval else {}
+        model = _learn(plan, model_path, checkpoint_dir=folders.models, resume_from=state_path, **periodic)
         score = _score(plan, model, eval_env)
-
         if world.rank == 0:
-            expert = settings.demonstrations.return_mean if settings.imitates else None
-            if expert is not None:
-                share = f" The model reaches {score.return_mean / expert:.3f} of that." if score and expert > 0 else ""
-                logger.info(f"The expert's demonstrations score {expert:.1f}.{share}")
-            if score is not None:
-                report.write_json(folder / "evaluation.json", dataclasses.asdict(score))
-            title = f"{options.alg} on {options.env}, seed {settings.seed}"
-            curve.draw(folder / "learning_curve.png", title, None if score is None else score.return_mean, expert)
-            logger.info(
-                f"The run is in {folder}" + ("" if model_folder == folder else f", its models in {model_folder}")
-            )
+            report.conclude(plan, folders.logs, model.history, score)
+            elsewhere = "" if folders.models == folders.logs else f", its models in {folders.models}"
+            logger.info(f"The run is in {folders.logs}{elsewhere}")
     return model
 
 
@@ -84,14 +94,15 @@ def _only_load(plan: Plan, eval_env: Env, model_path: Path | None) -> Learner:
     logger.info(
         f"Loaded {plan.settings.start_model}. Nothing is trained; to train on from it, give --init_path and a budget."
     )
-    model = _learn(plan, model_path, **dict.fromkeys(LIMITS, 0))
+    model = _learn(plan, model_path, eval_interval=0, **dict.fromkeys(LIMITS, 0))
     _score(plan, model, eval_env, render=plan.settings.render)
     return model
 
 
 def _learn(plan: Plan, model_path: Path | None, **overrides: Any) -> Learner:
     options = plan.options
-    args = SimpleNamespace(seed=plan.settings.seed, **vars(options))
+    resumes = overrides.get("resume_from") is not None
+    args = SimpleNamespace(seed=plan.settings.seed, continue_monitor=resumes, **vars(options))
     venv = build_env(args, options.normalize_env_obs, options.normalize_env_ret)
     if options.save_video_interval and mpi.world().rank == 0 and logger.get_dir() is not None:
         folder, every = Path(logger.get_dir() or "", "videos"), options.save_video_interval
@@ -104,32 +115,38 @@ def _learn(plan: Plan, model_path: Path | None, **overrides: Any) -> Learner:
     return model
 
 
-def _claim_folders(plan: Plan, locks: contextlib.ExitStack) -> tuple[Path, Path, list[str]]:
-    """The run folder, the folder for the models, and what to tell the user about them."""
+def _claim_folders(plan: Plan, locks: contextlib.ExitStack) -> Folders:
     options = plan.options
     models = options.save_path if plan.settings.imitates else None
     named = options.log_path or os.environ.get("OPENAI_LOGDIR") or models
-    folder = user_path(named) if named else run_folder.create_new(run_folder.default_folder(plan))
+    choose = resume.latest if options.resume else run_folder.create_new
+    folder = user_path(named) if named else choose(run_folder.default_folder(plan))
     model_folder = folder if models is None or user_path(models).resolve() == folder.resolve() else user_path(models)
-    asides = [locks.enter_context(run_folder.claim(path)) for path in sorted({folder, model_folder})]
-    return folder, model_folder, [f"An earlier run was moved to {aside}" for aside in asides if aside is not None]
+    status, notes = resume.check(plan, folder, model_folder) if options.resume else ("new", [])
+    paths = sorted({folder, model_folder})
+    for path in paths:
+        locks.enter_context(run_folder.claim(path))
+    asides = filter(None, map(run_folder.set_aside, paths if status == "new" else []))
+    return Folders(folder, model_folder, status, [*notes, *(f"An earlier run was moved to {it}" for it in asides)])
 
 
-def _configure_logger(folder: Path, formats: list[str] | None) -> None:
+def _configure_logger(folder: Path, formats: list[str] | None, keep_rows: int) -> None:
     if mpi.world().rank > 0:
         formats = os.environ.get("OPENAI_LOG_FORMAT_MPI", "").split(",")
     elif formats is None:
         formats = ["stdout" if terminal_width() is None else "messages", "log", "csv"]
     elif "stdout" not in formats and "messages" not in formats:
         formats = ["messages", *formats]
-    logger.configure(folder, formats)
+    logger.configure(folder, formats, keep_rows=keep_rows)
 
 
 def _score(plan: Plan, model: Learner, env: Env, render: bool = False) -> rollout.Score | None:
     """On the episodes that `evaluate` runs by default."""
-    if plan.options.num_eval == 0:
+    if plan.settings.num_eval == 0:
         return None
-    score = rollout.evaluate(model.agent.actor(), env, plan.options.num_eval, watchers=[rollout.show] if render else [])
+    score = rollout.evaluate(
+        model.agent.actor(), env, plan.settings.num_eval, watchers=[rollout.show] if render else []
+    )
     logger.info(f"The model scores {score}.")
     return score
 

@@ -9,7 +9,6 @@ from baselines_imit.bgail import bgail
 from baselines_imit.bgail.settings import BgailSettings
 from baselines_imit.core.gym import Env
 from baselines_imit.core.settings import with_default
-from baselines_imit.training.learner import Learner
 
 
 @dataclass
@@ -18,6 +17,6 @@ class Settings(BgailSettings):
     use_svgd: bool = with_default(BgailSettings, "use_svgd", False)
 
 
-def learn(*, env: Env, **kwargs: Any) -> Learner:
+def learn(*, env: Env, **kwargs: Any) -> Any:
     """`bgail.learn`, with one particle unless more are asked for."""
     return bgail.learn(env=env, **Settings.from_kwargs(kwargs).as_kwargs())

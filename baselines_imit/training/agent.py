@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import collections
 import contextlib
 import dataclasses
 from typing import Any, Iterator
@@ -9,6 +10,7 @@ from typing import Any, Iterator
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from baselines_imit import logger
 from baselines_imit.common import mpi_running_mean_std
 from baselines_imit.common.models import Mlp
 from baselines_imit.common.policies import build_policy
@@ -16,10 +18,13 @@ from baselines_imit.common.running_mean_std import RunningMeanStd
 from baselines_imit.common.tf_util import function, make_session
 from baselines_imit.core import mpi
 from baselines_imit.core.env_api import env_id_of, env_kwargs_of
+from baselines_imit.core.errors import UserError
 from baselines_imit.core.gym import Env
 from baselines_imit.core.model_file import ModelFile
 from baselines_imit.core.policy import Policy, Scaling
-from baselines_imit.core.tf import tf
+from baselines_imit.core.settings import to_json
+from baselines_imit.core.spaces import summary
+from baselines_imit.core.tf import session_config, tf
 from baselines_imit.core.variables import ScopeVariables
 from baselines_imit.training.normalizer import Normalizer
 from baselines_imit.training.randomness import Streams
@@ -37,37 +42,48 @@ class Agent:
         self.normalizer = Normalizer(env)
         self.venv = self.normalizer.raw_env
         self.streams = Streams(settings.seed)
+        self._is_small = len(self.venv.observation_space.shape) < 3 or isinstance(settings.network.function, Mlp)
         self.session = tf.get_default_session()
         if self.session is None:
-            self.session = make_session(num_cpu=1, graph=tf.Graph())
+            self.session = make_session(session_config(1, gpu=not self._is_small), graph=tf.Graph())
             self.session.graph.seed = self.streams.seed % 2**31
 
         start = settings.start_model
-        if start is None:
+        same_inputs = start is not None and summary(start.observation_space) == summary(self.venv.observation_space)
+        if start is None or not same_inputs:
             with_filter = settings.normalize_observations and self.normalizer.wrapper.ob_rms is None
         else:
             with_filter = "runningsum" in start.variables
-        policy_fn = build_policy(self.venv, settings.network, normalize_observations=with_filter, **settings.head())
+        policy_fn = build_policy(
+            self.venv,
+            settings.network,
+            normalize_observations=with_filter,
+            init_std=settings.init_std,
+            **settings.head(),
+        )
         with self.building("pi") as scope:
             X = tf.placeholder(tf.float32, [None, *self.venv.observation_space.shape], name="Ob")
             self.pi = policy_fn(observ_placeholder=X)
-            self._head = function([X], self.pi.pi)
+            actions = self.pi.pdtype.sample_placeholder([None])
+            self._judge = function([*self.pi.inputs, actions], [self.pi.vf, self.pi.pd.neglogp(actions)])
             self.variables = ScopeVariables(self.session, scope)
-        if start is None:
-            self.variables.write(mpi.world().from_root(self.variables.read))
-        else:
+        self.variables.write(mpi.world().from_root(self.variables.read))
+        if start is not None and settings.transfer_weights:
+            self._transfer(start, same_inputs)
+        elif start is not None:
             self.load(start)
 
     @contextlib.contextmanager
     def building(self, name: str) -> Iterator[str]:
         """Adds to this agent's graph, in a new variable scope and with seeded initialisers. Yields the scope's name."""
-        with self.session.graph.as_default(), self.session.as_default(), threadpool_limits(1):  # noqa: SIM117
-            with self.streams.as_global(name), tf.variable_scope(None, default_name=name) as scope:
+        with self.session.graph.as_default(), self.session.as_default(), threadpool_limits(1):
+            device = tf.device("/cpu:0") if self._is_small else contextlib.nullcontext()  # a GPU would be slower
+            with device, self.streams.as_global(name), tf.variable_scope(None, default_name=name) as scope:
                 yield scope.name
 
-    def trainable(self, part: str) -> list[Any]:
-        """The variables of the policy ('pi') or of the value function ('vf')."""
-        return [variable for name, variable in self.variables.trainable.items() if name.startswith(f"{part}/")]
+    def trainable(self, part: str = "") -> list[Any]:
+        """The variables of the policy ('pi'), of the value function alone ('vf'), or of both."""
+        return [variable for name, variable in self.variables.trainable.items() if name.startswith(part)]
 
     def update_statistics(self, obs: np.ndarray) -> None:
         """Adds every rank's raw observations [N, ...]."""
@@ -79,12 +95,16 @@ class Agent:
         """Raw observations as `pi.X` takes them."""
         return self.normalizer.wrapper.normalize_obs(obs).astype(np.float32)
 
+    def judge(self, inputs: np.ndarray, actions: np.ndarray, S: Any = None, M: Any = None) -> list[np.ndarray]:
+        """[values, neglogp of the actions]. A recurrent policy takes S and M, and by default starts afresh."""
+        return self._judge(*self.pi.feed(inputs, S, M), actions)
+
     def actor(self) -> Policy:
         """A policy to act with until the next update: in NumPy for an MLP, through the session otherwise."""
         model = self.model_file()
         if model.layers is None and self.pi.rms is not None:
             model = dataclasses.replace(model, scalings=[])  # the graph applies its own filter
-        return model.policy(self._head)
+        return model.policy(self.pi.head, recurrent=self.pi.S is not None)
 
     def model_file(self) -> ModelFile:
         variables = self.variables.read()
@@ -102,7 +122,7 @@ class Agent:
             observation_space=self.venv.observation_space,
             action_space=self.venv.action_space,
             network=mlp.text() if mlp is not None and layers is not None else network.text,
-            head=self.settings.head(),
+            head={name: to_json(value) for name, value in self.settings.head().items()},
             variables=variables,
             statistics=self.normalizer.state(),
             scalings=[] if scaling is None else [scaling],
@@ -123,6 +143,26 @@ class Agent:
         model.check_fits(self.venv)
         self.settings.check_architecture(model)
         self.restore({"variables": model.variables, "statistics": model.statistics})
+
+    def _transfer(self, model: ModelFile, same_inputs: bool) -> None:
+        """Loads each layer whose variables all fit, and the input scaling if the observations are the same."""
+        ours, layers = self.variables.read(), collections.defaultdict(list)
+        for name in ours:
+            layers[name.rpartition("/")[0] or "filter"].append(name)
+        fitting = [
+            layer
+            for layer, names in layers.items()
+            if all(name in model.variables and model.variables[name].shape == ours[name].shape for name in names)
+            and (same_inputs or layer != "filter")
+        ]
+        if not set(fitting) - {"filter"}:
+            raise UserError(f"No layer of the model {model} fits this network. Give it the same layer sizes.")
+        self.variables.write({**ours, **{name: model.variables[name] for it in fitting for name in layers[it]}})
+        if same_inputs:
+            self.normalizer.restore(model.statistics)
+        if mpi.world().rank == 0:
+            fresh = ", ".join(layer for layer in layers if layer not in fitting) or "none"
+            logger.info(f"Layers loaded from {model}: {', '.join(fitting)}. Left as initialised: {fresh}.")
 
     def state(self) -> dict[str, Any]:
         return {"variables": self.variables.read(), "statistics": self.normalizer.state()}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, Callable, NamedTuple
 
 import numpy as np
 
@@ -30,6 +30,7 @@ class Batch:
     truncated: np.ndarray  # the time limit did
     episodes: list[Episode]  # those that ended in this batch
     has_rewards: bool = True  # False if the env gave None, which is stored as 0
+    memory: np.ndarray | None = None  # a recurrent policy's state before the first step; None for zeros
 
     def task_rewards(self) -> np.ndarray:
         if not self.has_rewards:
@@ -39,6 +40,11 @@ class Batch:
     @property
     def dones(self) -> np.ndarray:
         return self.terminated | self.truncated
+
+    @property
+    def starts(self) -> np.ndarray:
+        """Where the step before, in this batch, ended an episode."""
+        return np.vstack([np.zeros_like(self.dones[:1]), self.dones[:-1]])
 
 
 def flatten(array: np.ndarray) -> np.ndarray:
@@ -61,14 +67,18 @@ class Collector:
     ) -> None:
         self.venv, self.steps, self.rng = venv, steps, rng
         self.whole_episodes, self.render = whole_episodes, render
+        self.clips = False  # whether Box actions are clipped for the env, where no wrapper does it
         self._obs: np.ndarray | None = None
+        self._memory: np.ndarray | None = None
         self._steps_taken = 0
         self._returns = np.zeros(venv.num_envs)  # of the running episodes, up to the last batch
         self._lengths = np.zeros(venv.num_envs, int)
 
-    def collect(self, policy: Policy, deterministic: bool = False) -> Batch:
-        venv, steps = self.venv, self.steps
+    def collect(self, policy: Policy, deterministic: bool = False, on_step: Callable[..., bool] | None = None) -> Batch:
+        """`on_step(obs, memory, actions, new_obs, rewards, dones, infos)` ends the batch early by returning False."""
+        venv, steps, space = self.venv, self.steps, self.venv.action_space
         obs = np.array(venv.reset()) if self._obs is None else self._obs
+        policy.state = memory = self._memory
         observations, actions, rewards = [obs], [], []
         endings: list[tuple[int, int, dict[str, Any]]] = []  # (step, env, info)
         t, finished = 0, False
@@ -77,20 +87,28 @@ class Collector:
                 noise = policy.draw_noise(self.rng, (steps, venv.num_envs))
             action = policy.act(obs, None if deterministic else noise[t % steps])
             actions.append(action.copy())  # an env may clip its action in place, or reuse its buffers
-            obs, reward, dones, infos = venv.step(action)
+            obs, reward, dones, infos = venv.step(np.clip(action, space.low, space.high) if self.clips else action)
             observations.append(obs.copy())
             rewards.append(reward.tolist())
             ended = True in dones.tolist()
             if ended:
                 endings += [(t, env, infos[env]) for env in np.flatnonzero(dones).tolist()]
+                policy.forget(dones)
             if self.render:
                 venv.render()
             t += 1
             finished = t >= steps and (ended or not self.whole_episodes)
-        self._obs = observations[-1]
+            if on_step is not None:
+                finished |= not on_step(observations[-2], memory, actions[-1], obs, reward, dones, infos)
+                memory = policy.state
         batch = self._assemble(np.array(observations), np.array(actions), np.array(rewards), endings)
-        batch.has_rewards = not infos[0].get("no_reward")
+        batch.has_rewards, batch.memory = not infos[0].get("no_reward"), self._memory
+        self._obs, self._memory = observations[-1], policy.state
         return batch
+
+    def restart(self) -> None:
+        """The next batch starts new episodes."""
+        self._obs, self._memory, self._returns[:], self._lengths[:] = None, None, 0, 0
 
     def _assemble(
         self,
@@ -108,6 +126,8 @@ class Collector:
             timed_out = info.get("TimeLimit.truncated", False) and "terminal_observation" in info
             (truncated if timed_out else terminated)[t, env] = True
             next_obs[t, env] = info.get("terminal_observation", next_obs[t, env])
+            if info.get("life_lost"):  # the game, whose score is logged, goes on
+                continue
             summed = self._returns[env] + rewards[starts[env] : t + 1, env].sum()
             length = self._lengths[env] + t + 1 - starts[env]
             monitored = info.get("episode", {})  # a Monitor sees rewards before any wrapper scales them
@@ -142,6 +162,7 @@ class Collector:
             "rng": self.rng.bit_generator.state,
             "envs": None if self._obs is None else snapshot_of(self.venv),
             "obs": self._obs,
+            "memory": self._memory,
             "steps_taken": self._steps_taken,
             "returns": self._returns.copy(),
             "lengths": self._lengths.copy(),
@@ -152,7 +173,8 @@ class Collector:
         self.rng.bit_generator.state = state["rng"]
         self._steps_taken = state["steps_taken"]
         if state["envs"] is None:
-            self._obs, self._returns[:], self._lengths[:] = None, 0, 0
+            self.restart()
         else:
+            self._memory = state["memory"]
             self.venv.restore(state["envs"])
             self._obs, self._returns[:], self._lengths[:] = state["obs"], state["returns"], state["lengths"]

@@ -3,23 +3,24 @@
 from __future__ import annotations
 
 import collections
+import math
 from abc import ABC, abstractmethod
-from typing import Any, Iterator, Sequence
+from typing import Any, Iterator
 
 import numpy as np
 
-from baselines_imit.core import archive, mpi
-from baselines_imit.core.errors import UserError
-from baselines_imit.core.files import PathLike, user_path
+from baselines_imit.common.vec_env import VecEnv, VecNormalize
+from baselines_imit.core import mpi
+from baselines_imit.core.files import PathLike
 from baselines_imit.core.model_file import read_model
+from baselines_imit.core.policy import Policy
 from baselines_imit.core.spaces import as_input
-from baselines_imit.training import loop
+from baselines_imit.training import loop, saving
 from baselines_imit.training.agent import Agent
-from baselines_imit.training.collector import Batch, Episode
+from baselines_imit.training.collector import Batch, Collector, Episode
+from baselines_imit.training.hooks import Hooks
 from baselines_imit.training.settings import LearnerSettings
-
-STATE_VERSION = 1
-RECENT_EPISODES = 40
+from baselines_imit.training.validation import Validation
 
 
 class Learner(ABC):
@@ -28,19 +29,39 @@ class Learner(ABC):
     Counters are totals over all ranks.
     """
 
-    initial_state = None
+    episodes_in_means = 40
 
     def __init__(self, agent: Agent, settings: LearnerSettings, steps_per_iteration: int | None) -> None:
         """`steps_per_iteration` is over all ranks, and None if it varies."""
         self.agent, self.settings, self.steps_per_iteration = agent, settings, steps_per_iteration
-        self.iteration = self.num_timesteps = self.num_episodes = 0
-        self.seconds = 0.0
-        self.recent_episodes: collections.deque[Episode] = collections.deque(maxlen=RECENT_EPISODES)
+        self.face: Any = self  # the model that callbacks see
+        self.hooks, self.validation = Hooks(self), Validation(self)
+        self.recent_episodes: collections.deque[Episode] = collections.deque(maxlen=self.episodes_in_means)
         self._sampling = agent.streams.own("predict")
+        self._batches: list[Batch] = []
+        self.reset_counters()
+
+    def reset_counters(self) -> None:
+        self.iteration = self.counted_steps = self.uncounted_steps = self.num_episodes = 0
+        self.seconds = 0.0
+        self.history: list[tuple[int, float]] = []  # the steps and the mean return after each iteration
+        self.recent_episodes.clear()
+
+    @property
+    def num_timesteps(self) -> int:
+        """With a callback, this rises at every step."""
+        return self.counted_steps + self.uncounted_steps
 
     @abstractmethod
     def run_iteration(self) -> dict[str, float]:
-        """Collects and learns once; returns the columns to log."""
+        """Calls `gather`, learns, and returns the losses to log."""
+
+    def gather(self, collector: Collector) -> Batch:
+        """A batch from the policy as it stands. It is counted at the end of the iteration."""
+        self._batches.append(self.hooks.rollout(collector))
+        if self.hooks.stopped:
+            raise loop.StoppedByCallback
+        return self._batches[-1]
 
     def iterate(self) -> Iterator[Learner]:
         """Trains until the limit in the settings, yielding after each iteration."""
@@ -49,12 +70,25 @@ class Learner(ABC):
     def run(self) -> None:
         collections.deque(self.iterate(), maxlen=0)
 
+    def result(self) -> Any:
+        """What `learn` returns: the trained model, or as in the forks `iterate()` if `make_eval_env` was given."""
+        if self.settings.make_eval_env is not None:
+            return self.iterate()
+        self.run()
+        return self
+
+    @property
+    def planned_iterations(self) -> int | None:
+        """None if it cannot be known beforehand."""
+        settings, steps = self.settings, self.steps_per_iteration
+        return settings.max_iters or (math.ceil(settings.total_timesteps / steps) if steps else 0) or None
+
     @property
     def fraction_left(self) -> float:
         """Of the run's budget: 1 at the start, and 0 once it is spent or if there is none."""
         settings = self.settings
         for used, limit in (
-            (self.num_timesteps, settings.total_timesteps),
+            (self.counted_steps, settings.total_timesteps),
             (self.iteration, settings.max_iters),
             (self.num_episodes, settings.max_episodes),
         ):
@@ -62,40 +96,72 @@ class Learner(ABC):
                 return max(0.0, 1 - used / limit)
         return 0.0
 
-    def count(self, batches: Sequence[Batch], only_these: bool = False) -> dict[str, float]:
-        """Adds every rank's batches to the counters, and returns the episode columns.
-
-        The means are over the last 40 episodes, which with `only_these` must be from these batches.
-        """
+    def count(self) -> int:
+        """Adds every rank's new batches to the counters, and returns the number of episodes that ended in them."""
+        batches, self._batches = self._batches, []
         mine = (sum(batch.rewards.size for batch in batches), [it for batch in batches for it in batch.episodes])
         by_rank = mpi.world().allgather(mine)
         episodes = [episode for _, theirs in by_rank for episode in theirs]
-        self.num_timesteps += sum(steps for steps, _ in by_rank)
+        self.counted_steps, self.uncounted_steps = self.counted_steps + sum(steps for steps, _ in by_rank), 0
         self.num_episodes += len(episodes)
-        if only_these:
+        if self.steps_per_iteration is None:  # whole episodes: the means are of this iteration's, as in BGAIL
             self.recent_episodes.clear()
         self.recent_episodes.extend(episodes)
-        mean_return, mean_length = np.mean(self.recent_episodes or [(np.nan, np.nan)], axis=0).tolist()
-        return {"EpRewMean": mean_return, "EpLenMean": mean_length, "EpThisIter": len(episodes)}
+        self.history.append((self.counted_steps, self.episode_means()[0]))
+        return len(episodes)
+
+    def episode_means(self) -> list[float]:
+        """The true return and the length of recent episodes."""
+        return np.mean(self.recent_episodes or [(np.nan, np.nan)], axis=0).tolist()
+
+    def columns(self, losses: dict[str, float], new_episodes: int) -> dict[str, float]:
+        """The row to log after an iteration."""
+        mean_return, mean_length = self.episode_means()
+        return {
+            **losses,
+            "EpRewMean": mean_return,
+            "EpLenMean": mean_length,
+            "EpThisIter": new_episodes,
+            "EpisodesSoFar": self.num_episodes,
+            "TimestepsSoFar": self.num_timesteps,
+            "TimeElapsed": self.seconds,
+        }
+
+    def get_env(self) -> VecEnv:
+        return self.get_vec_normalize_env() or self.agent.venv
+
+    def get_vec_normalize_env(self) -> VecNormalize | None:
+        return self.agent.normalizer.wrapper if self.agent.normalizer.adopted else None
+
+    @property
+    def initial_state(self) -> np.ndarray | None:
+        state: Any = self.agent.pi.initial_state
+        return None if state is None else np.zeros((self.agent.venv.num_envs, state.shape[1]), np.float32)
 
     def step(
-        self, observation: Any, stochastic: bool = True, **_: Any
-    ) -> tuple[np.ndarray, np.ndarray, None, np.ndarray]:
+        self, observation: Any, stochastic: bool = True, **recurrent: Any
+    ) -> tuple[np.ndarray, np.ndarray, Any, np.ndarray]:
         """(unclipped actions, values, state, neglogp) for what the env given to `learn` emits. Always batched."""
-        return self.agent.pi.step(self._as_inputs(observation), stochastic)
+        return self.agent.pi.step(self._as_inputs(observation), stochastic, **recurrent)
 
-    def value(self, observation: Any, *_: Any, **__: Any) -> np.ndarray:
-        return self.agent.pi.value(self._as_inputs(observation))
+    def value(self, observation: Any, *_: Any, **recurrent: Any) -> np.ndarray:
+        return self.agent.pi.value(self._as_inputs(observation), **recurrent)
 
     def _as_inputs(self, observation: Any) -> Any:
         observation = as_input(self.agent.venv.observation_space, observation)
         return observation if self.agent.normalizer.adopted else self.agent.inputs(observation)
 
-    def predict(self, obs: Any, state: Any = None, deterministic: bool = True) -> tuple[np.ndarray, Any]:
-        """(actions, state) for raw observations, with actions clipped to their space."""
+    def acting_policy(self) -> Policy:
+        """A copy of the policy as it stands, whose noise is apart from that of training."""
         policy = self.agent.actor()
         policy.rng = self._sampling
-        return policy.predict(obs, state, deterministic)
+        return policy
+
+    def predict(
+        self, obs: Any, state: Any = None, deterministic: bool = True, mask: Any = None
+    ) -> tuple[np.ndarray, Any]:
+        """(actions, state) for raw observations, with actions clipped to their space."""
+        return self.acting_policy().predict(obs, state, deterministic, mask)
 
     def __getattr__(self, name: str) -> Any:
         """baselines returned the policy itself, so its tensors are found here too."""
@@ -112,29 +178,31 @@ class Learner(ABC):
 
     def state(self) -> dict[str, Any]:
         """All that training needs to go on exactly. `shared` is equal on all ranks, and `own` is this rank's."""
-        counters = [self.iteration, self.num_timesteps, self.num_episodes]
-        shared = {"agent": self.agent.state(), "counters": counters, "recent_episodes": list(self.recent_episodes)}
-        return {"shared": shared, "own": {"seconds": self.seconds, "returns": self.agent.normalizer.returns}}
+        shared = {
+            "agent": self.agent.state(),
+            "counters": [self.iteration, self.counted_steps, self.num_episodes],
+            "recent_episodes": list(self.recent_episodes),
+            "history": np.array(self.history),
+        }
+        own = {"seconds": self.seconds, "returns": self.agent.normalizer.returns, "validation": self.validation.state()}
+        return {"shared": shared, "own": own}
 
     def restore(self, state: dict[str, Any]) -> None:
         shared, own = state["shared"], state["own"]
         self.agent.restore(shared["agent"])
-        self.iteration, self.num_timesteps, self.num_episodes = shared["counters"]
+        self.iteration, self.counted_steps, self.num_episodes = shared["counters"]
         self.recent_episodes.clear()
         self.recent_episodes.extend(Episode(*episode) for episode in shared["recent_episodes"])
+        self.history = [(int(steps), mean_return) for steps, mean_return in shared["history"].tolist()]
         self.seconds, self.agent.normalizer.returns = own["seconds"], own["returns"]
+        self.validation.restore(own["validation"])
 
     def save_state(self, path: PathLike) -> None:
         """Rank 0 writes the state of all ranks. All ranks must call it."""
-        world, state = mpi.world(), self.state()
-        ranks = world.allgather(state["own"])
-        if world.rank == 0:
-            archive.write(user_path(path), "state", STATE_VERSION, {"shared": state["shared"], "ranks": ranks})
+        saving.write_state(path, self.state())
 
     def load_state(self, path: PathLike) -> None:
-        """Into a learner with the same settings, env and number of ranks. All ranks must call it."""
-        world = mpi.world()
-        with archive.reading(user_path(path), "state", STATE_VERSION) as tree:
-            if len(tree["ranks"]) != world.size:
-                raise UserError(f"{path} was written by {len(tree['ranks'])} ranks, not {world.size}. Start as many.")
-            self.restore({"shared": tree["shared"], "own": tree["ranks"][world.rank]})
+        """Into a learner with the same settings and env. All ranks must call it. An added rank starts afresh."""
+        saved, rank = saving.read_state(path), mpi.world().rank
+        own = saved["ranks"][rank] if rank < len(saved["ranks"]) else self.state()["own"]
+        self.restore({"shared": saved["shared"], "own": own})

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-import math
+import contextlib
 import time
 from typing import TYPE_CHECKING, Iterator
 
 from threadpoolctl import threadpool_limits
 
 from baselines_imit import logger
+from baselines_imit.callbacks.progress import ProgressBar
 from baselines_imit.core import mpi
-from baselines_imit.training.progress import ProgressBar
+from baselines_imit.training.hooks import Hooks
 from baselines_imit.training.saving import Saver
+from baselines_imit.training.signals import Interrupted, StopSignals
 
 if TYPE_CHECKING:
     from baselines_imit.training.learner import Learner
@@ -19,59 +21,60 @@ if TYPE_CHECKING:
 SYNC_CHECK_INTERVAL = 20
 
 
+class StoppedByCallback(Exception):
+    """Ends the iteration before its update."""
+
+
 def iterate(learner: Learner) -> Iterator[Learner]:
-    settings, is_root = learner.settings, mpi.world().rank == 0
-    saver = Saver(learner)
-    if is_root and learner.fraction_left > 0:
+    settings, world = learner.settings, mpi.world()
+    if settings.resume_from is not None:
+        learner.load_state(settings.resume_from)
+    if world.rank == 0 and settings.has_budget:
         logger.info(_budget(learner))
-    started = time.monotonic() - learner.seconds
-    with threadpool_limits(1), ProgressBar(learner) as bar:
-        _call_back(learner)
+    learner.hooks = hooks = Hooks(learner)
+    saver, started = Saver(learner), time.monotonic() - learner.seconds
+    bar = ProgressBar(learner, shown=learner.face is learner)
+    with threadpool_limits(1), contextlib.closing(bar), StopSignals(enabled=saver.keeps_state) as signals:
+        hooks.start()
         while learner.fraction_left > 0:
-            row = learner.run_iteration()
+            steps_before = learner.counted_steps
+            try:
+                losses = learner.run_iteration()
+            except StoppedByCallback:
+                learner.count()
+                break
+            new_episodes = learner.count()
             learner.iteration += 1
             learner.seconds = time.monotonic() - started
+            steps_of_each_env = (learner.counted_steps - steps_before) // (world.size * learner.agent.venv.num_envs)
+            scores = learner.validation.columns(steps_of_each_env)
+
             last = learner.fraction_left == 0
             if last or learner.iteration % SYNC_CHECK_INTERVAL == 0:
-                mpi.world().check_identical("weights or statistics", learner.state()["shared"])
-            if is_root and (last or learner.iteration % settings.log_interval == 0):
-                logger.logkvs(row)
-                logger.logkv("EpisodesSoFar", learner.num_episodes)
-                logger.logkv("TimestepsSoFar", learner.num_timesteps)
-                logger.logkv("TimeElapsed", learner.seconds)
+                world.check_identical("weights or statistics", learner.state()["shared"])
+            due = last or learner.iteration == 1 or learner.iteration % settings.log_interval == 0
+            if world.rank == 0 and (due or (scores and settings.eval_interval)):
+                logger.logkvs({**learner.columns(losses, new_episodes), **scores})
                 with bar.hidden():
                     logger.dumpkvs()
             saver.after_iteration()
-            bar.show(row["EpRewMean"])
+            bar.show()
+
+            number = signals.received_by_any_rank()
+            if number and not last:
+                saver.save_state()
+                raise Interrupted(number, learner.iteration)
             yield learner
-            _call_back(learner)
-    saver.at_end()
-
-
-def _call_back(learner: Learner) -> None:
-    """Calls the user's function with the names that baselines' loop had among its locals. Its result is ignored."""
-    if learner.settings.callback is not None:
-        names = {
-            "self": learner,
-            "pi": learner,
-            "env": learner.agent.venv,
-            "iters_so_far": learner.iteration,
-            "timesteps_so_far": learner.num_timesteps,
-            "episodes_so_far": learner.num_episodes,
-            "rewbuffer": [episode.true_return for episode in learner.recent_episodes],
-            "lenbuffer": [episode.length for episode in learner.recent_episodes],
-        }
-        learner.settings.callback(names, globals())
+            hooks.between_iterations()
+        hooks.end()
+        saver.at_end()
 
 
 def _budget(learner: Learner) -> str:
-    settings, steps = learner.settings, learner.steps_per_iteration
+    settings, steps, iterations = learner.settings, learner.steps_per_iteration, learner.planned_iterations
     if settings.max_episodes:
         return f"Training until {settings.max_episodes:,} episodes have ended, counting all ranks."
-    if steps is None:
-        limit = (
-            f"{settings.max_iters:,} iterations" if settings.max_iters else f"{settings.total_timesteps:,} steps in all"
-        )
+    if steps is None or iterations is None:
+        limit = f"{iterations:,} iterations" if iterations else f"{settings.total_timesteps:,} steps in all"
         return f"Training for {limit}. Batches run on to the end of an episode, so their size varies."
-    iterations = settings.max_iters or math.ceil(settings.total_timesteps / steps)
     return f"Training for {iterations:,} iterations of {steps:,} steps: {iterations * steps:,} env steps in all."

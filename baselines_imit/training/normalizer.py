@@ -2,22 +2,16 @@
 
 from __future__ import annotations
 
-import copy
 from typing import Any
 
 import numpy as np
 
-from baselines_imit.common.vec_env import DummyVecEnv, VecEnv, VecFlatten, VecNormalize, VecVideoRecorder
+from baselines_imit.common.vec_env import VecNormalize
 from baselines_imit.core import mpi
-from baselines_imit.core.errors import UserError
 from baselines_imit.core.gym import Env
-from baselines_imit.core.spaces import is_box
+from baselines_imit.envs.raw import beneath_scaling
 from baselines_imit.training.advantages import linear_recurrence
 from baselines_imit.training.collector import flatten
-
-
-def as_vec_env(env: Env) -> VecEnv:
-    return env if hasattr(env, "step_async") else DummyVecEnv([lambda: env])
 
 
 class Normalizer:
@@ -27,20 +21,10 @@ class Normalizer:
     """
 
     def __init__(self, env: Env) -> None:
-        given = as_vec_env(env)
-        venv = inner = given.venv if isinstance(given, VecVideoRecorder) else given
-        while hasattr(inner, "venv"):
-            inner = inner.venv
-            if isinstance(inner, VecNormalize):
-                raise UserError(f"VecNormalize is inside a {type(venv).__name__}. Make it the outermost wrapper.")
-        self.adopted = isinstance(venv, VecNormalize)
-        raw_env = venv.venv if isinstance(venv, VecNormalize) else venv
-        if isinstance(given, VecVideoRecorder):
-            recorder = copy.copy(given)  # with the same camera
-            recorder.venv, raw_env = raw_env, recorder
-        self.raw_env = raw_env if is_box(raw_env.observation_space) else VecFlatten(raw_env)
-        self.wrapper = venv if isinstance(venv, VecNormalize) else VecNormalize(self.raw_env, ob=False, ret=False)
-        self.returns = np.zeros(venv.num_envs)  # discounted, of the running episodes
+        self.raw_env, found = beneath_scaling(env)
+        self.adopted = found is not None
+        self.wrapper = found or VecNormalize(self.raw_env, ob=False, ret=False)
+        self.returns = np.zeros(self.raw_env.num_envs)  # discounted, of the running episodes
         self.restore(mpi.world().from_root(self.state))
 
     def update_observations(self, obs: np.ndarray) -> None:
@@ -56,6 +40,11 @@ class Normalizer:
             self.returns = returns[-1] * ~dones[-1]
             self.wrapper.ret_rms.update_pooled(flatten(returns), mpi.world())
         return self.wrapper.normalize_reward(rewards)
+
+    def reward_scale(self) -> float:
+        """What `scale_rewards` multiplies by, before it clips."""
+        rms = self.wrapper.ret_rms
+        return 1.0 if rms is None or not self.wrapper.norm_reward else float(rms.var + self.wrapper.epsilon) ** -0.5
 
     def state(self) -> dict[str, Any]:
         return self.wrapper.statistics()

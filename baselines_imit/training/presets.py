@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any, Callable, Dict
 
+from baselines_imit import registry
+
 
 @dataclass(frozen=True)
 class Situation:
@@ -18,3 +20,13 @@ class Situation:
 
 
 Preset = Callable[[Situation], Dict[str, Any]]
+
+
+def original(situation: Situation) -> dict[str, Any]:
+    """The original's defaults for this type of env, its budget, and a saved model for each iteration."""
+    return {
+        "network": registry.get_default_network(situation.env_type),
+        "total_timesteps": 1_000_000,
+        "save_interval": 1,
+        **registry.get_learn_function_defaults(situation.alg, situation.env_type),
+    }

@@ -4,16 +4,43 @@ from __future__ import annotations
 
 import collections
 import contextlib
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
+from baselines_imit import logger
 from baselines_imit.checkpoints.statistics import write_statistics
-from baselines_imit.core import mpi
-from baselines_imit.core.files import user_path
+from baselines_imit.core import archive, mpi
+from baselines_imit.core.files import PathLike, user_path
 
 if TYPE_CHECKING:
     from baselines_imit.training.learner import Learner
 
+STATE_VERSION = 1
 STATE_INTERVAL = 20
+
+
+def write_state(path: PathLike, state: dict[str, Any]) -> None:
+    """Also notes how far the logs have come, so that a resumed run can drop what was written later."""
+    world, log = mpi.world(), logger.Logger.CURRENT
+    monitors = [] if log is None or log.dir is None else Path(log.dir).glob(f"{world.rank}.*.monitor.csv")
+    ranks = world.allgather((state["own"], {path.name: path.stat().st_size for path in monitors}))
+    if world.rank == 0:
+        logs = {
+            "rows": log.rows if log else 0,
+            "sizes": {name: size for _, sizes in ranks for name, size in sizes.items()},
+        }
+        tree = {"shared": state["shared"], "ranks": [own for own, _ in ranks], "logs": logs}
+        archive.write(user_path(path), "state", STATE_VERSION, tree)
+
+
+def read_state(path: PathLike) -> dict[str, Any]:
+    """Rank 0 reads it for all."""
+
+    def read() -> dict[str, Any]:
+        with archive.reading(user_path(path), "state", STATE_VERSION) as tree:
+            return {name: tree[name] for name in ("shared", "ranks", "logs")}
+
+    return mpi.world().from_root(read)
 
 
 class Saver:
@@ -21,31 +48,32 @@ class Saver:
 
     def __init__(self, learner: Learner) -> None:
         settings = learner.settings
-        self._learner = learner
-        self._folder = None if settings.checkpoint_dir is None else user_path(settings.checkpoint_dir)
+        self._learner, self.keeps_state = learner, settings.checkpoint_dir is not None
+        self._folder = user_path(settings.checkpoint_dir or "")
         self._interval, self._keep = (1, 0) if settings.store_ckpt else (settings.save_interval, settings.keep_last)
-        self._saved: collections.deque[int] = collections.deque()
+        self._saved = collections.deque(range(0, learner.iteration, self._interval or 1))
 
     def after_iteration(self) -> None:
-        if self._folder is None or not self._interval:
+        if not self.keeps_state:
             return
         index = self._learner.iteration - 1
-        if index % self._interval == 0 and mpi.world().rank == 0:
+        if self._interval and index % self._interval == 0 and mpi.world().rank == 0:
             write_statistics(self._folder / f"rms-{index}", *self._learner.agent.statistics())
             self._learner.save(self._folder / f"model-{index}")
-            if self._keep:
-                self._saved.append(index)
-            if len(self._saved) > self._keep:
+            self._saved.append(index)
+            while 0 < self._keep < len(self._saved):
                 oldest = self._saved.popleft()
                 for name in (f"model-{oldest}", f"rms-{oldest}"):
                     with contextlib.suppress(FileNotFoundError):
                         (self._folder / name).unlink()
         if self._learner.iteration % STATE_INTERVAL == 0:
-            self._learner.save_state(self._folder / "state")
+            self.save_state()
+
+    def save_state(self) -> None:
+        self._learner.save_state(self._folder / "state")
 
     def at_end(self) -> None:
-        if self._folder is None:
-            return
-        self._learner.save_state(self._folder / "state")
-        if mpi.world().rank == 0:
-            self._learner.save(self._folder / "model-final")
+        if self.keeps_state:
+            self.save_state()
+            if mpi.world().rank == 0:
+                self._learner.save(self._folder / "model-final")

@@ -6,9 +6,11 @@ import dataclasses
 from dataclasses import dataclass, field
 from typing import Any, Callable, ClassVar, Iterable, Mapping, TypeVar
 
+from baselines_imit.callbacks import as_callback
 from baselines_imit.common.models import Network, make_network, network_keywords
 from baselines_imit.core import mpi, spaces
 from baselines_imit.core.errors import UserError, did_you_mean
+from baselines_imit.core.files import PathLike
 from baselines_imit.core.gym import Env
 from baselines_imit.core.model_file import ModelFile, read_model
 from baselines_imit.core.settings import Settings, setting
@@ -21,6 +23,7 @@ LIMITS = ("total_timesteps", "max_iters", "max_episodes")
 @dataclass
 class LearnerSettings(Settings):
     imitates: ClassVar[bool] = False
+    trains_recurrent: ClassVar[bool] = False
 
     total_timesteps: int = setting(
         0, "Stop after this many env steps, summed over ranks.", at_least=0, aliases=["num_timesteps"]
@@ -31,10 +34,15 @@ class LearnerSettings(Settings):
 
     network: Network = setting(
         "mlp",
-        "The policy's network, and the value function's: a name or a call such as 'mlp(num_hidden=32)'. Its keywords "
+        "The policy's network: a name or a call such as 'mlp(num_hidden=32)'. Its keywords "
         "work as settings too; those of mlp are num_layers, num_hidden, activation, layer_norm and init.",
         aliases=["policy_network"],
     )
+    value_network: Network | str = setting(
+        "copy", "'copy' for a second network like the policy's, 'shared' for the same one, or a network of its own."
+    )
+    shared_layers: int = setting(0, "The value network starts from this many layers of an mlp policy.", at_least=0)
+    init_std: float = setting(1.0, "The standard deviation that Box actions start with.", above=0)
     observation_dependent_var: bool = setting(False, "The network gives the log std of Box actions too.")
     rescale_actions: bool = setting(
         False, "Let the network work as if Box actions lay in [-1, 1]. Actions themselves stay in the env's units."
@@ -42,8 +50,11 @@ class LearnerSettings(Settings):
     normalize_observations: bool = setting(
         False, "Standardise observations with a running filter, unless a VecNormalize does so already."
     )
-    init_path: str | ModelFile | None = setting(None, "A model to start from, with its input scaling.")
+    init_path: str | ModelFile | None = setting(
+        None, "A model to start from, with its input scaling.", aliases=["model_load_path"]
+    )
     load_path: str | ModelFile | None = setting(None, "The same as init_path.")
+    transfer_weights: bool = setting(False, "Load only the layers of that model that fit, and list them.")
 
     checkpoint_dir: str | None = setting(None, "The folder for model-<i> and rms-<i>. A command uses its run folder.")
     save_interval: int = setting(
@@ -54,18 +65,35 @@ class LearnerSettings(Settings):
     log_interval: int = setting(1, "Log a row every this many iterations.", at_least=1)
     render: bool = setting(False, "Show rank 0's env in a window.")
 
-    callback: Callable[[dict[str, Any], dict[str, Any]], Any] | None = field(default=None, repr=False)
+    eval_interval: int = setting(0, "Score the policy every this many iterations; 0 never does.", at_least=0)
+    num_eval: int = setting(
+        50, "Deterministic episodes for each score, and a command's last one, which 0 skips.", at_least=0
+    )
+
+    # These are for calls of learn(); docs/python.md describes them.
+    callback: Any = field(default=None, repr=False)
+    env_id: str | None = field(default=None, repr=False)
+    eval_env: Env = field(default=None, repr=False)
+    make_eval_env: Callable[[], Env] | None = field(default=None, repr=False)
+    resume_from: PathLike | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         super().__post_init__()
         self.network = make_network(self.network)
+        self.value_network = "shared" if self.value_network in (None, "None") else self.value_network
+        if self.value_network not in ("copy", "shared"):
+            self.value_network = make_network(self.value_network)
         limits = [name for name in LIMITS if getattr(self, name)]
         if len(limits) > 1:
             raise UserError(f"Only one limit may be positive, but {' and '.join(limits)} are. Set the others to 0.")
         if self.init_path is not None and self.load_path is not None:
             raise UserError("init_path and load_path both name a model to load. Give one of them.")
         if self.callback is not None and not callable(self.callback):
-            raise UserError(f"callback must be a function of (locals, globals), not {self.callback!r}.")
+            as_callback(self.callback)
+        if self.eval_interval and not self.num_eval:
+            raise UserError("eval_interval needs episodes to score. Give a positive num_eval.")
+        if self.network.is_recurrent and not self.trains_recurrent:
+            raise UserError(f"The network {self.network} is recurrent, which only ppo2 trains. Use a feed-forward one.")
 
     @classmethod
     def from_kwargs(cls: type[S], kwargs: Mapping[str, Any], also_known: Iterable[str] = ()) -> S:
@@ -95,8 +123,8 @@ class LearnerSettings(Settings):
 
     def head(self) -> dict[str, Any]:
         """The keywords of `build_policy` that shape the model, besides the network."""
-        names = ("observation_dependent_var", "rescale_actions")
-        return {"value_network": "copy", **{name: getattr(self, name) for name in names}}
+        names = ("value_network", "shared_layers", "observation_dependent_var", "rescale_actions")
+        return {**{name: getattr(self, name) for name in names}, "copos": False}
 
     def as_kwargs(self) -> dict[str, Any]:
         return {it.name: getattr(self, it.name) for it in dataclasses.fields(self)}
@@ -117,15 +145,19 @@ class LearnerSettings(Settings):
             return self
         model = mpi.world().from_root(lambda: self.start_model)
         assert model is not None
-        model.check_fits(env)
-        self.check_architecture(model)
+        if not self.transfer_weights:
+            model.check_fits(env)
+            self.check_architecture(model)
         loaded: dict[str, Any] = {"load_path" if self.init_path is None else "init_path": model}
         return dataclasses.replace(self, **loaded)
 
     def check_architecture(self, model: ModelFile) -> None:
         """Weights can fit a network in shape and still be wrong for it, as with another activation."""
         saved = model.architecture()
-        differs = any(saved.get(name, value) != value for name, value in self.head().items())
+        if saved.get("copos", False) != self.head()["copos"]:
+            raise UserError(f"Of the model {model} and this learner, one has COPOS's head. Add --transfer_weights.")
+        ours = {name: value for name, value in self.head().items() if not isinstance(value, Network)}
+        differs = any(saved.get(name, value) != value for name, value in ours.items())
         if model.layers is not None:
             differs |= make_network(saved["network"]).function != self.network.function
         if differs:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Callable, Dict
+from typing import Callable, Dict, NamedTuple
 
 import numpy as np
 
@@ -17,6 +17,23 @@ Losses = Dict[str, float]
 
 LOSS_NAMES = ("optimgain", "meankl", "entloss", "surrgain", "entropy")
 FISHER_STRIDE = 5  # the Fisher matrix is estimated on every fifth sample
+
+
+class Problem(NamedTuple):
+    """One batch, as a policy step sees it. All but `inputs` are averaged over ranks."""
+
+    inputs: np.ndarray
+    gain: float  # optimgain before the step
+    gradient: np.ndarray
+    fisher_product: Callable[[np.ndarray], np.ndarray]
+    losses_at: Callable[[np.ndarray], Losses]
+    max_kl: float
+
+
+def checked(natural_gradient: np.ndarray) -> np.ndarray:
+    if not np.isfinite(natural_gradient).all():
+        raise TrainingError("The natural gradient is not finite. Raise cg_damping.")
+    return natural_gradient
 
 
 def natural_step(
@@ -83,22 +100,22 @@ class TrustRegionStep:
             raise TrainingError(
                 "The policy gradient is not finite. Scale the observations and rewards, or lower max_kl."
             )
-        if np.allclose(gradient, 0):
-            return dict(zip(LOSS_NAMES, before.tolist()))
-
         sample = [np.ascontiguousarray(array[::FISHER_STRIDE]) for array in (inputs, old_params)]
 
         def damped_fisher_product(vector: np.ndarray) -> np.ndarray:
             return world.mean(self.fisher_product(*sample, vector)) + self.cg_damping * vector
 
-        step = natural_step(gradient, damped_fisher_product, max_kl, self.cg_iters)
-        if not np.isfinite(step).all():
-            raise TrainingError("The natural gradient is not finite. Raise cg_damping.")
-        weights = self.get_weights()
-
-        def losses_at(fraction: float) -> Losses:
-            self.set_weights(weights + fraction * step)
+        def losses_at(weights: np.ndarray) -> Losses:
+            """Leaves the policy at these weights."""
+            self.set_weights(weights)
             return dict(zip(LOSS_NAMES, world.mean(self.losses(*batch)).tolist()))
 
-        _, after = line_search(losses_at, float(before[0]), max_kl)
+        return self.move(Problem(inputs, float(before[0]), gradient, damped_fisher_product, losses_at, max_kl))
+
+    def move(self, problem: Problem) -> Losses:
+        weights = self.get_weights()
+        if np.allclose(problem.gradient, 0):
+            return problem.losses_at(weights)
+        step = checked(natural_step(problem.gradient, problem.fisher_product, problem.max_kl, self.cg_iters))
+        _, after = line_search(lambda share: problem.losses_at(weights + share * step), problem.gain, problem.max_kl)
         return after

@@ -6,29 +6,29 @@ from typing import TypeVar
 from baselines_imit.core.errors import UserError
 from baselines_imit.core.gym import Env
 from baselines_imit.core.settings import Schedule, setting
-from baselines_imit.training.settings import LearnerSettings
+from baselines_imit.training.on_policy import OnPolicySettings
 
 S = TypeVar("S", bound="TrpoSettings")
 
 
 @dataclass
-class TrpoSettings(LearnerSettings):
+class TrpoSettings(OnPolicySettings):
     timesteps_per_batch: int = setting(1024, "Env steps for each policy update, on each rank.", at_least=2)
     whole_episodes: bool = setting(False, "Let each batch run on to the end of an episode. Needs one env a rank.")
 
-    gamma: float = setting(0.99, "The discount.", at_least=0, at_most=1)
-    lam: float = setting(1.0, "GAE's lambda.", at_least=0, at_most=1)
-    bootstrap_timeouts: bool = setting(False, "At a time limit, use the last state's value instead of 0.")
     pool_advantages: bool = setting(False, "Standardise advantages over all ranks together instead of on each.")
 
     max_kl: Schedule = setting(0.001, "The bound on the mean KL divergence of a policy step.", above=0)
     cg_iters: int = setting(10, "Conjugate-gradient steps.", at_least=1)
     cg_damping: float = setting(1e-2, "Added to the diagonal of the Fisher matrix.", at_least=0)
-    ent_coef: float = setting(0.0, "The weight of the policy's entropy.", aliases=["entcoeff", "policy_entcoeff"])
 
     vf_stepsize: Schedule = setting(3e-4, "Adam's step size for the value function.", at_least=0)
     vf_iters: int = setting(3, "Passes over the batch to fit the value function.", at_least=0)
     vf_batch_size: int = setting(64, "The value function's minibatch, on each rank.", at_least=1)
+    sil_lr: Schedule = setting(3e-4, "Adam's step size for self-imitation.", at_least=0, aliases=["lr"])
+
+    def batch_size(self, num_env: int) -> int:
+        return self.timesteps_per_batch
 
     def with_inputs(self: S, env: Env) -> S:
         num_env = getattr(env, "num_envs", 1)

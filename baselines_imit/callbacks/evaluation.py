@@ -1,0 +1,168 @@
+"""Scoring a model on an env of the caller's, with the episodes shared among the ranks."""
+
+from __future__ import annotations
+
+from typing import Any, Callable, NamedTuple
+
+import numpy as np
+
+from baselines_imit.callbacks.base import BaseCallback, EventCallback
+from baselines_imit.core import mpi
+from baselines_imit.core.errors import TrainingError, UserError
+from baselines_imit.core.files import PathLike, atomic_write, user_path
+from baselines_imit.core.gym import Env
+from baselines_imit.core.policy import Policy
+from baselines_imit.envs.raw import as_vec_env, beneath_scaling
+
+
+class Outcome(NamedTuple):
+    true_return: float
+    length: int
+    success: bool | None
+
+
+def play_episodes(
+    model: Any, env: Env, episodes: int, deterministic: bool, render: bool = False, callback: Any = None
+) -> list[Outcome]:
+    """All ranks must call it. Each env of each rank has a fixed share of the episodes, so short ones gain nothing.
+
+    This package's models carry their own input scaling, so a VecNormalize is stepped around and left unchanged.
+    """
+    world, ours = mpi.world(), isinstance(model, Policy) or hasattr(model, "agent")
+    policy = model.acting_policy() if hasattr(model, "agent") else model
+    venv = beneath_scaling(env, flatten=False)[0] if ours else as_vec_env(env)
+    slots = np.arange(venv.num_envs) * world.size + world.rank
+    left = (episodes - slots + venv.num_envs * world.size - 1) // (venv.num_envs * world.size)
+    returns, lengths, outcomes = np.zeros(venv.num_envs), np.zeros(venv.num_envs, int), []
+    obs, state, dones = venv.reset(), None, np.zeros(venv.num_envs, bool)
+    while np.any(left > 0):
+        action, state = policy.predict(
+            obs, state=state, deterministic=deterministic, **({} if state is None else {"mask": dones})
+        )
+        obs, reward, dones, infos = venv.step(action)
+        if not np.isfinite(reward).all():
+            raise TrainingError(f"The evaluation env gave a reward of {reward} at step {lengths.max() + 1}.")
+        returns += reward
+        lengths += 1
+        if callback is not None:
+            callback(dict(locals()), globals())
+        if render:
+            venv.render()
+        for index in np.flatnonzero(dones & (left > 0)):
+            info = infos[index]
+            if not info.get("life_lost"):
+                episode = info.get("episode", {"r": returns[index], "l": lengths[index]})  # a Monitor's is unscaled
+                outcomes.append(Outcome(float(episode["r"]), int(episode["l"]), info.get("is_success")))
+                left[index], returns[index], lengths[index] = left[index] - 1, 0, 0
+    return [outcome for theirs in world.allgather(outcomes) for outcome in theirs]
+
+
+def evaluate_policy(
+    model: Any,
+    env: Env,
+    n_eval_episodes: int = 10,
+    deterministic: bool = True,
+    render: bool = False,
+    callback: Callable[[dict[str, Any], dict[str, Any]], Any] | None = None,
+    reward_threshold: float | None = None,
+    return_episode_rewards: bool = False,
+) -> tuple[Any, Any]:
+    """The true returns' mean and population standard deviation, or else the lists of returns and lengths."""
+    if n_eval_episodes < 1:
+        raise UserError(f"n_eval_episodes must be at least 1, not {n_eval_episodes}.")
+    returns, lengths, _ = zip(*play_episodes(model, env, n_eval_episodes, deterministic, render, callback))
+    mean = float(np.mean(returns))
+    if reward_threshold is not None and not mean > reward_threshold:
+        raise AssertionError(f"The mean return, {mean:.2f}, is not above {reward_threshold:.2f}.")
+    return (list(returns), list(lengths)) if return_episode_rewards else (mean, float(np.std(returns)))
+
+
+class EvalCallback(EventCallback):
+    """Scores the model every `eval_freq` calls. A strictly better mean saves `best_model.zip` and calls the child.
+
+    `evaluations.npz` holds `timesteps` [k], and `results`, `ep_lengths` and perhaps `successes` [k, episodes].
+    """
+
+    def __init__(
+        self,
+        eval_env: Env,
+        callback_on_new_best: Any = None,
+        n_eval_episodes: int = 5,
+        eval_freq: int = 10000,
+        log_path: PathLike | None = None,
+        best_model_save_path: PathLike | None = None,
+        deterministic: bool = True,
+        render: bool = False,
+        verbose: int = 1,
+        warn: bool = True,
+    ) -> None:
+        super().__init__(callback_on_new_best, verbose)
+        self.eval_env = as_vec_env(eval_env)
+        self.n_eval_episodes, self.eval_freq = n_eval_episodes, eval_freq
+        self.log_path, self.best_model_save_path = log_path, best_model_save_path
+        self.deterministic, self.render = deterministic, render
+        self.best_mean_reward = self.last_mean_reward = -np.inf
+        self.evaluations: dict[str, list[Any]] = {"timesteps": [], "results": [], "ep_lengths": []}
+
+    def _init_callback(self) -> None:
+        if _innermost(self.eval_env) is _innermost(self.training_env):
+            raise UserError("EvalCallback was given the training env, whose episodes it would cut. Make a second env.")
+
+    def _on_step(self) -> bool:
+        if self.eval_freq <= 0 or self.n_calls % self.eval_freq:
+            return True
+        outcomes = play_episodes(self.model, self.eval_env, self.n_eval_episodes, self.deterministic, self.render)
+        self._record(*zip(*outcomes))
+        if not self.last_mean_reward > self.best_mean_reward:
+            return True
+        self.best_mean_reward = self.last_mean_reward
+        self._say("New best mean reward!")
+        if self.best_model_save_path is not None and mpi.world().rank == 0:
+            self.model.save(user_path(self.best_model_save_path) / "best_model.zip")
+        return self._on_event()
+
+    def _record(self, returns: Any, lengths: Any, successes: Any) -> None:
+        self.last_mean_reward = float(np.mean(returns))
+        entry = {"timesteps": self.num_timesteps, "results": returns, "ep_lengths": lengths}
+        row = {"eval/mean_reward": self.last_mean_reward, "eval/mean_ep_length": np.mean(lengths)}
+        self._say(f"Eval num_timesteps={self.num_timesteps}, episode_reward={_spread(returns)}")
+        self._say(f"Episode length: {_spread(lengths)}")
+        if "successes" in self.evaluations or any(success is not None for success in successes):
+            entry["successes"] = [bool(success) for success in successes]
+            row["eval/success_rate"] = np.mean(entry["successes"])
+            self.evaluations.setdefault("successes", [[False] * len(returns)] * len(self.evaluations["results"]))
+            self._say(f"Success rate: {row['eval/success_rate']:.2%}")
+        for name, value in entry.items():
+            self.evaluations[name].append(value)
+        if mpi.world().rank == 0:
+            self.logger.logkvs(row)
+            if self.log_path is not None:
+                with atomic_write(user_path(self.log_path) / "evaluations.npz") as file:
+                    arrays: dict[str, Any] = self.evaluations
+                    np.savez(file, **arrays)
+
+
+def _spread(values: Any) -> str:
+    return f"{np.mean(values):.2f} +/- {np.std(values):.2f}"
+
+
+def _innermost(venv: Any) -> Any:
+    first = getattr(venv.unwrapped, "envs", [venv])[0]
+    return getattr(first, "unwrapped", first)
+
+
+class StopTrainingOnRewardThreshold(BaseCallback):
+    """As an EvalCallback's `callback_on_new_best`, stops once the best mean return reaches the threshold."""
+
+    def __init__(self, reward_threshold: float, verbose: int = 0) -> None:
+        super().__init__(verbose)
+        self.reward_threshold = reward_threshold
+
+    def _init_callback(self) -> None:
+        if not isinstance(self.parent, EvalCallback):
+            raise UserError("StopTrainingOnRewardThreshold needs scores. Give it to an EvalCallback as its child.")
+
+    def _on_step(self) -> bool:
+        assert isinstance(self.parent, EvalCallback)
+        best = self.parent.best_mean_reward
+        return best < self.reward_threshold or self._stop(f"the mean return is {best:.2f}")

@@ -1,0 +1,119 @@
+"""What a network is, and the registry that finds one by name. The networks themselves are in models.py."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+from dataclasses import dataclass, field
+from typing import Any, Callable, Mapping
+
+from baselines_imit.a2c.utils import conv_to_fc
+from baselines_imit.core import activations, expressions
+from baselines_imit.core.errors import UserError, did_you_mean
+from baselines_imit.core.tf import Tensor
+
+mapping: dict[str, Callable[..., Network]] = {}
+
+
+@dataclass(frozen=True)
+class Network:
+    """A network function that remembers how it was made, so that it can be printed, saved and varied."""
+
+    name: str | None
+    kwargs: Mapping[str, Any]
+    function: Callable[[Tensor], Any] = field(compare=False)
+
+    def __call__(self, x: Tensor) -> Any:
+        return self.function(x)
+
+    def build(self, x: Tensor) -> tuple[Tensor, Mapping[str, Any] | None]:
+        """The latent [N, width], and a recurrent network's S, M, state and initial_state; None for other networks."""
+        output = self.function(x)
+        latent, recurrent = output if isinstance(output, tuple) else (output, None)
+        return conv_to_fc(latent), recurrent
+
+    def latent(self, x: Tensor) -> Tensor:
+        latent, recurrent = self.build(x)
+        if recurrent is not None:
+            raise UserError(
+                f"The network {self} is recurrent, which only ppo2's policy may be. Use a feed-forward one."
+            )
+        return latent
+
+    @property
+    def is_recurrent(self) -> bool:
+        return getattr(self.function, "is_recurrent", False)
+
+    @property
+    def text(self) -> str | None:
+        """What `make_network` rebuilds this network from; None if no text can."""
+        return str(self) if self.name is not None and expressions.parse_call(str(self))[0] == self.name else None
+
+    @property
+    def init(self) -> str:
+        """The initialiser that heads on this network use."""
+        return getattr(self.function, "init", "orthogonal")
+
+    def __repr__(self) -> str:
+        if self.name is None:
+            return repr(self.function)
+        shown = {key: (callable(value) and activations.name_of(value)) or value for key, value in self.kwargs.items()}
+        return f"{self.name}({', '.join(f'{key}={value!r}' for key, value in shown.items())})"
+
+
+def register(name: str) -> Callable[[Callable[..., Any]], Callable[..., Network]]:
+    """Decorates a builder, so that `network=name` finds it."""
+
+    def decorate(builder: Callable[..., Any]) -> Callable[..., Network]:
+        @functools.wraps(builder)
+        def build(*args: Any, **kwargs: Any) -> Network:
+            named = dict(zip(inspect.signature(builder).parameters, args), **kwargs)
+            return Network(name, named, builder(*args, **kwargs))
+
+        mapping[name] = build
+        return build
+
+    return decorate
+
+
+def get_network_builder(name: Any) -> Any:
+    """The builder registered under `name`. A callable is returned as it is."""
+    if callable(name):
+        return name
+    if not isinstance(name, str) or name not in mapping:
+        raise UserError(
+            f"Unknown network {name!r}.{did_you_mean(str(name), mapping)} The networks are: {', '.join(mapping)}."
+        )
+    return mapping[name]
+
+
+def _name_and_kwargs(network: Any) -> tuple[Any, Mapping[str, Any]]:
+    if isinstance(network, Network):
+        return network.name, network.kwargs
+    return (None, {}) if callable(network) else expressions.parse_call(str(network))
+
+
+def network_keywords(network: Any) -> list[str]:
+    """The keywords that `make_network(network, ...)` takes; one that starts with ** stands for any."""
+    name, _ = _name_and_kwargs(network)
+    parameters = {} if name is None else inspect.signature(get_network_builder(name)).parameters
+    return [f"**{key}" if it.kind is it.VAR_KEYWORD else key for key, it in parameters.items()]
+
+
+def make_network(network: Any, **kwargs: Any) -> Network:
+    """From a name, a text such as 'mlp(num_hidden=32)', a Network or a plain function; `kwargs` go to its builder."""
+    name, own = _name_and_kwargs(network)
+    if name is None:
+        if kwargs:
+            raise UserError(
+                f"{', '.join(kwargs)} cannot be applied to a network that is already a function. Leave it out."
+            )
+        return network if isinstance(network, Network) else Network(None, {}, network)
+    builder, keywords = get_network_builder(name), {**own, **kwargs}
+    try:
+        inspect.signature(builder).bind(**keywords)
+    except TypeError as error:
+        raise UserError(
+            f"The network {name} {error}. It takes: {', '.join(network_keywords(name)) or 'nothing'}."
+        ) from None
+    return builder(**keywords)

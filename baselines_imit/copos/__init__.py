@@ -1,0 +1,1 @@
+"""Compatible policy search."""

@@ -1,0 +1,5 @@
+"""The presets of `--alg=ppo2`. The first is the default."""
+
+from baselines_imit.training.presets import original
+
+PRESETS = {"baselines": original}

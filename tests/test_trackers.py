@@ -1,0 +1,56 @@
+"""The real clients, offline and on a local store, in a network namespace with nothing but loopback."""
+
+import json
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+from helpers import environment, needs, python_command
+
+ISOLATED = ["unshare", "--net", *([] if os.geteuid() == 0 else ["--map-root-user"])]
+pytestmark = pytest.mark.skipif(
+    shutil.which("unshare") is None or subprocess.run([*ISOLATED, "true"], capture_output=True).returncode != 0,
+    reason="needs a network namespace",
+)
+
+TRAIN = """
+import sys
+from baselines_imit import run
+flags = "--alg=ppo2 --env=CartPole-v1 --nsteps=32 --log_interval=1 --num_eval=0 --log_path=run --resume=auto".split()
+for iterations in (2, 3):
+    run.main([*flags, f"--max_iters={iterations}", f"--log_format={sys.argv[1]}"])
+"""
+
+
+def run_isolated(code, name, **variables):
+    quiet = dict(HOME=os.getcwd(), DO_NOT_TRACK="true", MLFLOW_DISABLE_TELEMETRY="true", WANDB_ERROR_REPORTING="false")
+    command = [*ISOLATED, *python_command("-c", code, name)]
+    result = subprocess.run(command, env=environment(**quiet, **variables), capture_output=True, text=True, timeout=300)
+    assert result.returncode == 0, result.stderr[-3000:]
+    return result.stdout
+
+
+@needs("mlflow")
+def test_mlflow_gets_one_run_with_its_settings_and_every_row():
+    read = """
+import json, mlflow
+client = mlflow.MlflowClient()
+(found,) = client.search_runs([client.get_experiment_by_name("baselines_imit").experiment_id])
+rows = [[it.step, it.value] for it in client.get_metric_history(found.info.run_id, "misc/total_timesteps")]
+print(json.dumps([found.info.status, found.data.params["nsteps"], rows]))
+"""
+    output = run_isolated(
+        TRAIN + read, "mlflow", MLFLOW_TRACKING_URI=Path("store").absolute().as_uri(), MLFLOW_ALLOW_FILE_STORE="true"
+    )
+    assert json.loads(output.splitlines()[-1]) == ["FINISHED", "32", [[1, 32], [2, 64], [3, 96]]]
+
+
+@needs("wandb")
+def test_wandb_gets_one_run_with_its_settings_and_rows():
+    run_isolated(TRAIN, "wandb", WANDB_MODE="offline")
+    first, second = sorted(Path("run/wandb").glob("offline-run-*/*.wandb"))
+    assert first.name == second.name == f"run-{Path('run/wandb-id').read_text()}.wandb"
+    assert b"noptepochs" in first.read_bytes()
+    assert b"misc/total_timesteps" in second.read_bytes()
