@@ -112,6 +112,7 @@ class Model:
         self.learner = learner = self.learner_class(env, settings)
         learner.face, learner.collector.clips = self, spaces.is_box(learner.agent.venv.action_space)
         self._has_env = not isinstance(getattr(env, "envs", [None])[0], _NoEnv)
+        learner.agent.normalizer.adopted &= self._has_env  # with no env, `step` takes raw observations
         if settings.seed is not None and self._has_env:
             learner.agent.venv.seed(settings.seed + 10000 * mpi.world().rank)
 
@@ -230,7 +231,7 @@ class Model:
         if env is None:
             count = settings.get("nminibatches", 4) if "lstm" in str(settings.get("network")) else 1
             env = DummyVecEnv([lambda: _NoEnv(file)] * count)
-            env = VecNormalize(env, ob=False, training=False) if file.statistics["ret_rms"] else env
+            env = VecNormalize(env, ob=False) if file.statistics["ret_rms"] else env  # to keep those statistics
         model = cls("MlpPolicy", env, **settings)
         model.learner.iteration, model.learner.counted_steps = training.get("counters", (0, 0))
         model._unknown = [name for name in training.get("functions", []) if name not in given]

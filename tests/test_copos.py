@@ -16,6 +16,12 @@ from baselines_imit.copos.dual import CategoricalDual, GaussianDual
 MAX_KL = 0.01
 
 
+def minimum(function, start):
+    for _ in range(2):  # a simplex can collapse early
+        start = minimize(function, start, method="Nelder-Mead", options=dict(xatol=1e-7, fatol=1e-13)).x
+    return start
+
+
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize("beta", [0, 0.02])
 def test_the_gaussian_solution_minimises_the_papers_dual(seed, beta):
@@ -31,7 +37,7 @@ def test_the_gaussian_solution_minimises_the_papers_dual(seed, beta):
             eta * MAX_KL - omega * (entropy - beta) + (logs + (h**2 / P - eta * precision * means**2).mean(0)).sum() / 2
         )
 
-    best = minimize(dual, [10, 0], method="Nelder-Mead", options=dict(xatol=1e-7, fatol=1e-13)).x
+    best = minimum(dual, [10, -0.1])
     assert_allclose(
         GaussianDual(precision, means, curvature, slopes, beta).solve(MAX_KL), best * [1, beta > 0], atol=1e-3
     )
@@ -51,7 +57,7 @@ def test_the_categorical_solution_minimises_the_papers_dual(beta, binds):
             + (eta + omega) * logsumexp((eta * log_old + Q) / (eta + omega), 1).mean()
         )
 
-    best = np.abs(minimize(dual, [5, 1], method="Nelder-Mead", options=dict(xatol=1e-7, fatol=1e-13)).x)
+    best = np.abs(minimum(dual, [5, 1]))
     eta, omega = CategoricalDual(log_old, Q, beta).solve(MAX_KL)
     assert_allclose([eta, omega], best, atol=1e-3)
     assert (omega > 0) == binds

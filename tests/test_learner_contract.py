@@ -68,7 +68,7 @@ def test_every_learner_is_listed(alg):
 
 def test_learns_a_task_of_fixed_length(alg):
     """The imitators train where the true reward is the wrong way round, so only the demonstrations can teach them."""
-    flags = ["--env=toy_envs:Follow-v0", "--nminibatches=4" if alg == "ppo2" else "--max_kl=0.03"]
+    flags = ["--env=toy_envs:Follow-v0", *(["--lr=3e-3", "--nminibatches=4"] if alg == "ppo2" else ["--max_kl=0.03"])]
     if imitates(alg):
         rng = np.random.default_rng(0)
         obs = rng.uniform(-1, 1, (50, 10, 1))

@@ -115,4 +115,5 @@ def lstm_over_steps(
         return tf.concat([cell, tf.sigmoid(read) * tf.tanh(norm_c(cell))], 1)
 
     states = tf.scan(step, (by_step(norm_x(tf.matmul(x, wx)) + b, 4 * nh), by_step(starts, 1)), state)
+    tf.gradients(states, [wx, wh])  # TensorFlow 2 rewrites a loop for its first gradient, which no session may precede
     return tf.reshape(tf.transpose(states[:, :, nh:], [1, 0, 2]), [-1, nh]), states[-1]

@@ -23,23 +23,32 @@ def wants_help(argv: Sequence[str]) -> bool:
 
 
 def read_flags(argv: Sequence[str], *declared: type[Settings]) -> tuple[dict[str, Any], list[str]]:
-    """The flags under their canonical names, the last repeat winning, and the other words. A bare switch is true."""
-    spellings = {spelling: name for settings in declared for spelling, name in settings.spellings().items()}
-    types = {field.name: str(field.type) for settings in declared for field in dataclasses.fields(settings)}
-    switches = {spelling for spelling, name in spellings.items() if types[name].startswith("bool")}
+    """The flags, in the order of their last repeats, and the other words. A bare switch is true.
+
+    Names are left as they were spelt, since a spelling may mean one thing to one learner and another to the next.
+    """
+    types = {
+        spelling: str(field.type)
+        for settings in declared
+        for field in dataclasses.fields(settings)
+        for spelling in (field.name, *field.metadata.get("aliases", ()))
+    }
+    switches = {spelling for spelling, kind in types.items() if kind.startswith("bool")}
     pairs, words = split_flags(argv, switches | {switch.replace("_", "-") for switch in switches})
-    flags = {}
+    flags: dict[str, str] = {}
     for key, value in pairs:
         key = key.replace("-", "_")
-        if value is None and key in spellings and key not in switches:
+        if value is None and key in types and key not in switches:
             raise UserError(f"--{key} needs a value, as in --{key}=VALUE.")
-        flags[spellings.get(key, key)] = "True" if value is None else value
+        flags.pop(key, None)
+        flags[key] = "True" if value is None else value
     return flags, words
 
 
 def parse_model_command(argv: Sequence[str], options: type[S], usage: str) -> tuple[str, S, dict[str, Any]]:
     """For the commands of the form `NAME MODEL [flags]`: the model, the options, and those that were typed."""
     flags, words = read_flags(argv, options)
+    flags = options.canonical(flags)
     for name in flags:
         if name not in options.spellings():
             raise UserError(f"Unknown flag --{name}.{did_you_mean(name, options.spellings())} Usage: {usage}")

@@ -154,7 +154,7 @@ class TensorBoardOutputFormat(KVWriter):
     def __init__(self, dir: PathLike, keep_rows: int = 0, step_of: Callable[[], int] | None = None) -> None:
         self.step, self._step_of = keep_rows + 1, step_of
         with tf.Graph().as_default():
-            self.writer = tf.summary.FileWriter(str(dir))
+            self.writer = tf.summary.FileWriter(str(dir), filename_suffix=f".{time.time_ns()}")  # or a name may repeat
         if keep_rows:  # TensorBoard then forgets the earlier events from this step on
             self.writer.add_session_log(tf.SessionLog(status=tf.SessionLog.START), self.step)
 
