@@ -85,7 +85,13 @@ def test_every_kind_of_space_is_learned_recorded_and_imitated(evaluate, observat
 
 def test_a_learner_takes_a_plain_env_with_dict_observations():
     env = toy_envs.Match(observations="Dict")
-    model = run.get_learn_function("trpo_mpi")(env=env, max_iters=1, timesteps_per_batch=20)
+    model = run.get_learn_function("trpo_mpi")(
+        env=env,
+        max_iters=1,
+        timesteps_per_batch=20,
+        eval_interval=1,
+        eval_env=envs.make("toy_envs:Match-v0", observations="Dict"),
+    )
     assert model.agent.venv.observation_space.shape == (6,)
     assert env.action_space.contains(model.predict(env.reset())[0])
 

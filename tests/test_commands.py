@@ -109,6 +109,7 @@ def test_the_main_job_in_one_process_is_quiet_and_says_what_it_does():
         ("--alg=gail --resume=maybe", "True or False, or auto"),
         ("--alg=gail --eval_only", "needs a model"),
         ("--alg=gail --eval_interval=2 --num_eval=0", "positive num_eval"),
+        ("--alg=gail --eval_env=Hopper-v2", "for calls of learn"),
         ("evalute model", "Did you mean 'evaluate'"),
         ("evaluate", "Give one model"),
         ("evaluate .", "holds no model"),

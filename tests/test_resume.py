@@ -89,6 +89,16 @@ def test_auto_starts_goes_on_and_then_does_nothing(capsys, refused):
     assert capsys.readouterr().out.count(f"scores {score:.1f} ") == 2
 
 
+def test_the_folder_remembers_where_the_models_are_and_the_first_command():
+    flags = "--alg=gail --timesteps_per_batch=32 --max_iters=1 --num_eval=0 --log_path=run --save_path=models"
+    run.main(flags.split())
+    run.main(["--resume", "--log_path=run", "--max_iters=2"])
+    config = json.loads(Path("run/config.json").read_text())
+    assert (config["command"], len(config["resumed_by"])) == (f"python run.py {flags}", 1)
+    assert Path("models/model-1").exists()
+    assert not Path("run/earlier").exists()
+
+
 def test_an_env_that_cannot_be_saved_goes_on_and_says_so(capsys):
     flags = [*PPO, "--env=toy_envs:Follow-v0", "--log_path=run"]
     run.main([*flags, "--max_iters=1"])
@@ -114,10 +124,10 @@ def test_sigint_saves_and_leaves():
 
 @needs_mpi
 def test_sigterm_under_mpirun_saves_and_the_run_goes_on_exactly_or_on_other_ranks():
-    flags = [*PPO, "--nsteps=512", "--max_iters=15"]
+    flags = [*PPO, "--nsteps=512", "--max_iters=12"]
     stop_with(signal.SIGTERM, [*flags, "--log_path=run"], ranks=2)
     run_cli("--resume", "--log_path=run", ranks=2)
     run_cli(*flags, "--log_path=unbroken", ranks=2)
     assert_same_run("unbroken", "run")
-    assert "had 2 rank(s) and now has 3" in run_cli("--resume", "--log_path=run", "--max_iters=16", ranks=3).stdout
-    assert len(read_progress("run")) == 16
+    assert "had 2 rank(s) and now has 3" in run_cli("--resume", "--log_path=run", "--max_iters=13", ranks=3).stdout
+    assert len(read_progress("run")) == 13

@@ -73,3 +73,8 @@ class FlattenObservation(ObservationWrapper):
 
     def observation(self, obs: Any) -> np.ndarray:
         return spaces.flatten(self.env.observation_space, obs)
+
+
+def flatten_dicts(env: Env) -> Env:
+    """`env` with its observations in one array, if they were a Dict or a Tuple."""
+    return env if spaces.parts(env.observation_space) is None else FlattenObservation(env)

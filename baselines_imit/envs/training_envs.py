@@ -11,7 +11,7 @@ from baselines_imit.bench import Monitor
 from baselines_imit.common import atari_wrappers
 from baselines_imit.common.misc_util import set_global_seeds
 from baselines_imit.common.vec_env import DummyVecEnv, SubprocVecEnv, VecEnv
-from baselines_imit.common.wrappers import ClipActionsWrapper, FlattenObservation, RewardScaler
+from baselines_imit.common.wrappers import ClipActionsWrapper, RewardScaler, flatten_dicts
 from baselines_imit.core import mpi, spaces
 from baselines_imit.core.errors import UserError
 from baselines_imit.core.files import PathLike, user_path
@@ -48,7 +48,7 @@ def make_env(
         initializer(mpi_rank=mpi_rank, subrank=subrank)
     env = (atari_wrappers.make_atari if env_type == "atari" else make)(env_id, **(env_kwargs or {}))
     env.seed(None if seed is None else seed + subrank)
-    env = _flattened(env) if flatten_dict_observations else env
+    env = flatten_dicts(env) if flatten_dict_observations else env
     env = Monitor(
         env,
         logger_dir and os.path.join(logger_dir, f"{mpi_rank}.{subrank}"),
@@ -63,10 +63,6 @@ def make_env(
     return env if reward_scale == 1 else RewardScaler(env, reward_scale)
 
 
-def _flattened(env: Env) -> Env:
-    return env if spaces.parts(env.observation_space) is None else FlattenObservation(env)
-
-
 def make_mujoco_env(env_id: str, seed: int | None, reward_scale: float = 1.0) -> Env:
     """One env for this rank, without action clipping."""
     rank = mpi.world().rank
@@ -78,7 +74,7 @@ def make_mujoco_env(env_id: str, seed: int | None, reward_scale: float = 1.0) ->
 def make_scoring_env(env_id: str, env_kwargs: Mapping[str, Any] | None = None, frames: int = 1) -> Env:
     """An env that is observed as in training, but has whole episodes and true rewards. Atari stacks `frames`."""
     if registry.get_env_type(env_id)[0] != "atari":
-        return _flattened(make(env_id, **(env_kwargs or {})))
+        return flatten_dicts(make(env_id, **(env_kwargs or {})))
     game = atari_wrappers.ServeAfterLifeEnv(atari_wrappers.make_atari(env_id, **(env_kwargs or {})))
     env = atari_wrappers.wrap_deepmind(game, episode_life=False, clip_rewards=False)
     return atari_wrappers.FrameStack(env, frames, zero_start=True)

@@ -42,8 +42,11 @@ def _without_repeats(pairs: list[tuple[Any, Any]]) -> dict[str, Any]:
     return mapping
 
 
-def read_config(path: Path) -> dict[str, Any]:
-    """A YAML or JSON mapping of names to values. A run's config.json gives that run's settings, less its paths."""
+def read_config(path: Path, same_run: bool = False) -> dict[str, Any]:
+    """A YAML or JSON mapping of names to values. A run's config.json gives that run's settings, less its paths.
+
+    For going on with the `same_run`, its `save_path` is kept.
+    """
     with open_input(path, "settings") as file:
         data = file.read(MAX_BYTES + 1)
     if len(data) > MAX_BYTES:
@@ -62,7 +65,7 @@ def read_config(path: Path) -> dict[str, Any]:
         return values
     if values.get("version") != VERSION or not isinstance(values.get("settings"), dict):
         raise UserError(f"{path} is not a run's config.json of version {VERSION}. Upgrade baselines_imit.")
-    outputs = ("log_path", "save_path", "checkpoint_dir", "config", "resume")
+    outputs = ["log_path", "checkpoint_dir", "config", "resume", *([] if same_run else ["save_path"])]
     return {name: value for name, value in values["settings"].items() if name not in outputs}
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 import os
 from dataclasses import dataclass
 from typing import Any, Mapping
@@ -83,14 +84,15 @@ def with_config(flags: Mapping[str, Any]) -> dict[str, Any]:
     flags = RunOptions.canonical(flags)
     folder = flags.get("log_path") or os.environ.get("OPENAI_LOGDIR")
     asks = RunOptions(**{name: flags[name] for name in ("resume", "eval_only") if name in flags})
-    if asks.resume and folder and flags.get("config") is None:  # the run's own settings need not be typed again
-        saved = user_path(folder) / "config.json"
+    same_run = bool(asks.resume and folder and flags.get("config") is None)
+    if same_run:  # its settings need not be typed again
+        saved = user_path(folder or "") / "config.json"
         flags["config"] = mpi.world().from_root(lambda: str(saved) if saved.exists() else None)
     if asks.eval_only and not any(flags.get(name) for name in ("load_path", "init_path", "model_load_path")):
         flags["load_path"] = folder
     if flags.get("config") is None:
         return flags
-    from_file = RunOptions.canonical(mpi.world().from_root(lambda: read_config(user_path(flags["config"]))))
+    from_file = RunOptions.canonical(mpi.world().from_root(lambda: read_config(user_path(flags["config"]), same_run)))
     if isinstance(from_file.get("env_kwargs"), dict):
         from_file["env_kwargs"] = expressions.parse_within(from_file["env_kwargs"])
     if "config" in from_file:
@@ -131,6 +133,9 @@ def make_plan(given: Mapping[str, Any]) -> Plan:
 
     flags, kwargs = _split(learner.layered({"seed": 0}, base, from_model, given, settled))
     known = learner.spellings()
+    for field in dataclasses.fields(learner):
+        if field.name in kwargs and field.name not in known:
+            raise UserError(f"{field.name} is for calls of learn(), not for the command line. Leave it out.")
     kwargs = {name: value if name in known else expressions.parse_within(value) for name, value in kwargs.items()}
     settings = learner.from_kwargs(kwargs, also_known=RunOptions.spellings())
     if settings.checkpoint_dir is not None:

@@ -34,7 +34,8 @@ def write_json(path: Path, contents: Mapping[str, Any]) -> None:
         file.write(json.dumps(contents, indent=2).encode() + b"\n")
 
 
-def write_config(folder: Path, plan: Plan, argv: Sequence[str]) -> None:
+def write_config(folder: Path, plan: Plan, argv: Sequence[str], resumed: bool) -> None:
+    """A resumed run keeps its first command, and lists the later ones."""
     versions = {"python": platform.python_version(), "baselines_imit": baselines_imit.__version__}
     libraries = {"numpy": np, "tensorflow": tf, "gym": gym}
     libraries.update({"mujoco": mujoco} if "mujoco" in sys.modules else {})
@@ -50,6 +51,9 @@ def write_config(folder: Path, plan: Plan, argv: Sequence[str]) -> None:
     if plan.settings.imitates:
         demos = plan.settings.demonstrations
         config["demonstrations"] = {"sha256": demos.sha256, "episodes": len(demos), "return_mean": demos.return_mean}
+    if resumed:
+        before = json.loads((folder / "config.json").read_text(encoding="utf-8-sig"))
+        config.update(command=before["command"], resumed_by=[*before.get("resumed_by", []), config["command"]])
     write_json(folder / "config.json", config)
 
 

@@ -76,7 +76,7 @@ def _train(plan: Plan, argv: Sequence[str], eval_env: Env, model_path: Path | No
             report.announce(plan)
             for note in notes:
                 logger.info(note)
-            report.write_config(folders.logs, plan, argv)
+            report.write_config(folders.logs, plan, argv, resumed=state_path is not None)
 
         periodic = {"eval_env": eval_env} if plan.settings.eval_interval else {}
         model = _learn(plan, model_path, checkpoint_dir=folders.models, resume_from=state_path, **periodic)

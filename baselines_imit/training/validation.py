@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from baselines_imit.callbacks import evaluate_policy
+from baselines_imit.common.wrappers import flatten_dicts
 from baselines_imit.core.env_api import with_old_api
 from baselines_imit.core.errors import UserError
 from baselines_imit.demos import rollout
@@ -55,7 +56,7 @@ class Validation:
                 evaluate_policy(learner, self._env, settings.num_eval, return_episode_rewards=True), 1
             ).tolist()
         else:  # the seeded episodes of `evaluate`
-            score = rollout.evaluate(learner.agent.actor(), with_old_api(self._env), settings.num_eval)
+            score = rollout.evaluate(learner.agent.actor(), flatten_dicts(with_old_api(self._env)), settings.num_eval)
             means = [score.return_mean, score.length_mean]
         return dict(zip(["eval_eprewmean", "eval_eplenmean"], means))
 
