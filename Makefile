@@ -4,7 +4,7 @@ UV ?= uv
 
 CURRENT = PATH="$(CURDIR)/.venv/bin:$$PATH"
 LEGACY = PATH="$(CURDIR)/.venv-legacy/bin:$$PATH"
-COMPILE = $(UV) pip compile --quiet setup.py --no-header --no-annotate $(addprefix --extra ,mpich test atari box2d video mlflow wandb)
+COMPILE = $(UV) pip compile --quiet setup.py --no-header --no-annotate $(addprefix --extra ,mpich test arrow atari box2d video mlflow wandb)
 
 .PHONY: install train test test-legacy lint bench lock which-python37
 
@@ -28,6 +28,7 @@ bench: .venv/installed
 	$(CURRENT) python benchmarks/tasks.py
 	$(CURRENT) python benchmarks/speed.py
 	$(CURRENT) python benchmarks/ranks.py
+	$(CURRENT) python benchmarks/loading.py
 
 lock:
 	{ echo '# The current stack: Python 3.11 and later. Rewritten by `make lock`.'; \

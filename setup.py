@@ -23,6 +23,7 @@ setup(
     entry_points={"console_scripts": ["baselines-imit = baselines_imit.run:cli"]},
     install_requires=[
         "cloudpickle",
+        "h5py",
         "matplotlib",
         "numpy",
         "pyyaml",
@@ -41,6 +42,7 @@ setup(
         f"mujoco==2.3.3; {LEGACY}",
     ],
     extras_require={
+        "arrow": ["pyarrow"],
         "atari": ["ale-py", "opencv-python-headless", PYGAME],
         "box2d": ["Box2D", PYGAME],
         "video": ["imageio-ffmpeg", PYGAME],

@@ -11,6 +11,7 @@ import tempfile
 import time
 from typing import Any, Callable, Iterator, Mapping, Sequence
 
+from baselines_imit.bench.results import read_frame
 from baselines_imit.core import mpi
 from baselines_imit.core.files import PathLike, user_path
 from baselines_imit.core.log_formats import (  # noqa: F401
@@ -22,13 +23,13 @@ from baselines_imit.core.log_formats import (  # noqa: F401
     TensorBoardOutputFormat,
     check_formats,
     make_output_format,
-    read_csv,
-    read_json,
     read_tb,
 )
 from baselines_imit.core.trackers import Tracker
 
 DEBUG, INFO, WARN, ERROR, DISABLED = 10, 20, 30, 40, 50
+
+read_csv = read_json = read_frame
 
 
 class Logger:

@@ -12,6 +12,7 @@ import numpy as np
 
 from baselines_imit import logger
 from baselines_imit.callbacks import as_callback
+from baselines_imit.checkpoints.files import announce, read_model
 from baselines_imit.common.models import mlp
 from baselines_imit.common.vec_env import DummyVecEnv, VecEnv, VecNormalize
 from baselines_imit.copos.copos import CoposLearner
@@ -20,7 +21,7 @@ from baselines_imit.core import expressions, mpi, spaces
 from baselines_imit.core.env_api import NativeEnv
 from baselines_imit.core.errors import UserError, did_you_mean
 from baselines_imit.core.files import PathLike, user_path
-from baselines_imit.core.model_file import ModelFile, read_model
+from baselines_imit.core.model_file import ModelFile
 from baselines_imit.core.tasks import TaskSpec
 from baselines_imit.envs.training_envs import make_vec_env
 from baselines_imit.ppo2.ppo2 import PpoLearner
@@ -223,7 +224,7 @@ class Model:
     @classmethod
     def load(cls: type[M], load_path: PathLike, env: Any = None, **kwargs: Any) -> M:
         """From any model file or run folder. `kwargs` replace the saved settings, and what a file lacks is default."""
-        file = mpi.world().from_root(lambda: read_model(load_path))
+        file = mpi.world().from_root(lambda: announce(read_model(load_path)))
         training = file.training if file.training.get("class") == cls.__name__ else {}
         known, given = cls.settings_class.spellings(), cls.settings_class.canonical(kwargs)
         architecture = {name: value for name, value in file.architecture().items() if name in known}

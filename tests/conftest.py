@@ -51,3 +51,15 @@ def evaluate(capsys):
         return json.loads(capsys.readouterr().out)
 
     return call
+
+
+@pytest.fixture
+def inspect(capsys):
+    """Runs `inspect --json` and returns its object."""
+
+    def call(*args):
+        capsys.readouterr()
+        run.main(["inspect", "--json", *map(str, args)])
+        return json.loads(capsys.readouterr().out)
+
+    return call

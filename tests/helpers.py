@@ -73,3 +73,7 @@ def needs(module):
 def is_running(pid):
     stat = Path(f"/proc/{pid}/stat")
     return stat.exists() and stat.read_text().rpartition(")")[2].split()[0] != "Z"
+
+
+FOREIGN = TESTS / "foreign"
+CHECKPOINTS = TESTS / "golden" / "checkpoints"

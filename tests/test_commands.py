@@ -117,7 +117,7 @@ def test_the_main_job_in_one_process_is_quiet_and_says_what_it_does():
         ("evaluate {expert} --env=CartPole-v1", "Discrete(2)"),
         ("evaluate {expert} --episode=3", "Did you mean 'episodes'"),
         ("evaluate {expert} --episodes=0", "at least 1"),
-        ("evaluate {expert} --stats={cartpole}", "no observation statistics"),
+        ("evaluate {expert} --stats={cartpole}", "not statistics"),
         ("record {expert}", "--out"),
         ("record {expert} --out {cartpole}", "exists already"),
     ],

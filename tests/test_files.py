@@ -1,5 +1,6 @@
 """Models, demonstrations and statistics on disk: every released version, and what damage does."""
 
+import gzip
 import json
 import os
 import pickle
@@ -7,6 +8,7 @@ import shutil
 import zipfile
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pytest
 from helpers import CARTPOLE_DEMONSTRATIONS, TESTS
@@ -15,7 +17,7 @@ from baselines_imit import Trajectory, envs, load_demonstrations, load_policy
 from baselines_imit.commands.train import plan_from
 from baselines_imit.common.cmd_util import make_vec_env
 from baselines_imit.common.vec_env import VecNormalize
-from baselines_imit.core import archive
+from baselines_imit.core import archive, limits
 from baselines_imit.core.errors import UserError
 from baselines_imit.core.files import atomic_write
 from baselines_imit.demos import rollout, save_demonstrations
@@ -45,6 +47,8 @@ def test_a_run_folder_of_version_1_opens_whole():
     learner.load_state(VERSION_1 / "state")
     assert (learner.num_timesteps, learner.discriminator.adam.t) == (128, 8)
     np.testing.assert_allclose(learner.predict(recorded[0].obs[:-1])[0], recorded[0].acts, atol=1e-6)
+    learner.generator.collector.venv = make_vec_env("Hopper-v2")  # the command has closed its own
+    learner.generator.collector.restart()
     learner.run_iteration()
 
 
@@ -79,7 +83,7 @@ def test_padding_is_cut_from_a_pickle_of_any_protocol(protocol):
     episode = {"ob": obs, "ac": obs[:, :1].astype(np.float32), "rew": obs[:, 0], "ep_ret": np.float64(4)}
     Path("trajs").write_bytes(pickle.dumps([episode], protocol))
     (read,) = load_demonstrations("trajs")
-    assert (read.obs.tolist(), read.acts.tolist()) == ([[1, 2], [0, 0], [3, 4]], [[1], [0], [3]])
+    assert (read.obs.tolist(), read.acts.tolist()) == ([[1, 2], [0, 0], [3, 4]], [1, 0, 3])
 
 
 def test_a_folder_is_searched_for_the_tasks_file():
@@ -104,13 +108,14 @@ def episode(**changes):
     ("contents", "cause"),
     [
         ([episode(ob=MakesAMarker())], "never runs code"),
-        ([episode(ob=np.array([MakesAMarker()]))], "not of numbers"),
+        ([episode(ob=np.array([MakesAMarker()]))], "never runs code"),
         ([episode(), episode(ob=np.full((3, 2), np.nan))], "Episode 1 .* finite"),
         ([episode(ac=np.ones((7, 1)))], "3 observations for 7 actions"),
         ([episode(rew=np.ones(2))], "rewards of shape"),
         ([], "no episodes"),
-        ({"observations": 1}, "list of dicts"),
-        ([1, 2], "list of dicts"),
+        ({"observations": 1}, "no actions under a name"),
+        ([1, 2], "type int where episodes should be"),
+        ([episode(), episode(ob=np.ones((3, 5)))], r"Episode 1 .* shape \(5,\)"),
     ],
 )
 def test_a_bad_pickle_is_explained(contents, cause):
@@ -121,10 +126,19 @@ def test_a_bad_pickle_is_explained(contents, cause):
 
 
 @pytest.mark.parametrize("load", [load_policy, load_demonstrations])
-@pytest.mark.parametrize("data", [b"", b"<!DOCTYPE html>", b"version 1\noid sha256:00", b"PK\x03\x04"])
-def test_the_wrong_kind_of_file_is_named(load, data):
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [
+        (b"", "empty"),
+        (b"\n<!DOCTYPE html>", "web page"),
+        (b"version https://git-lfs.github.com/spec/v1\noid sha256:00", "git lfs pull"),
+        (b"PK\x03\x04", "cut short"),
+        (b'# {"t_start": 1}\nr,l,t\n1,2,3\n', "holds a log"),
+    ],
+)
+def test_the_wrong_kind_of_file_is_named(load, data, cause):
     Path("the-file").write_bytes(data)
-    with pytest.raises(UserError, match="the-file"):
+    with pytest.raises(UserError, match=f"the-file.*{cause}"):
         load("the-file")
 
 
@@ -148,15 +162,45 @@ def test_a_cut_or_changed_file_is_refused_or_reads_the_same(name):
     assert refusals > 200
 
 
-def test_a_newer_version_and_an_oversized_file_are_refused(monkeypatch):
+def test_a_newer_version_is_refused():
     archive.write(Path("newer"), "model", 2, {})
     with pytest.raises(UserError, match="Upgrade"):
         load_policy("newer")
-    with zipfile.ZipFile("large", "w", zipfile.ZIP_DEFLATED) as file:
-        file.writestr("contents.json", " " * 2000)
-    monkeypatch.setattr(archive, "MAX_BYTES", 1000)
-    with pytest.raises(UserError, match="limit"):
-        load_policy("large")
+
+
+def test_files_past_the_limits_are_refused_without_being_unpacked(monkeypatch):
+    monkeypatch.setattr(limits, "SMALL_BYTES", 10_000)
+    monkeypatch.setattr(limits, "MAX_EXPANSION", 20)
+    zeros, deep, doubled = np.zeros((100_000, 2)), [], [1]
+    for _ in range(70):
+        deep = [deep]
+    for _ in range(50):
+        doubled = [doubled, doubled]
+    np.savez_compressed("zip.npz", obs=zeros, acts=zeros)
+    Path("gzip").write_bytes(gzip.compress(pickle.dumps([zeros, zeros])))
+    Path("deep").write_bytes(pickle.dumps(deep))
+    Path("doubled").write_bytes(pickle.dumps(doubled))
+    with h5py.File("hollow", "w") as file:
+        for name in ("obs", "acts"):
+            file.create_dataset(name, (10**11, 2), "f8", chunks=(10, 2))
+    with open("header", "wb") as file:
+        np.lib.format.write_array_header_1_0(file, dict(descr="<f8", fortran_order=False, shape=(10**12,)))
+    for name in ("zip.npz", "gzip", "deep", "doubled", "hollow", "header"):
+        with pytest.raises(UserError, match=f"{name}.*past the limit"):
+            load_demonstrations(name)
+
+
+def test_no_container_runs_code_or_reads_another_file():
+    np.savez("objects.npz", obs=np.array([MakesAMarker()] * 2), acts=np.ones(2))
+    with zipfile.ZipFile("torch.pt", "w") as file:
+        file.writestr("archive/data.pkl", pickle.dumps(MakesAMarker()))
+    Path("text").write_bytes(b"(cos\nmkdir\n(S'marker'\ntR(S'marker'\nios\nmkdir\nl.")
+    with h5py.File("other", "w") as other, h5py.File("linked", "w") as file:
+        other["obs"], file["acts"], file["obs"] = np.ones((2, 2)), np.ones(2), h5py.ExternalLink("other", "obs")
+    for name in ("objects.npz", "torch.pt", "text", "linked"):
+        with pytest.raises(UserError, match=name):
+            load_demonstrations(name)
+    assert not Path("marker").exists()
 
 
 def test_a_failed_write_leaves_the_old_file():

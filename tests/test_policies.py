@@ -65,13 +65,13 @@ def test_predict_takes_one_observation_or_many_and_clips():
 
 
 def test_a_registered_network_trains_and_reloads(monkeypatch):
-    monkeypatch.setattr(models, "mapping", dict(models.mapping))
+    monkeypatch.setitem(models.mapping, "squares", None)  # so that it is gone after the test
     models.register("squares")(lambda width=3: lambda x: (tf.square(fc(x, "layer", width)), None))
     model, obs = shaken("Hopper-v2", network="squares", width=5, max_iters=1, timesteps_per_batch=20)
     model.save("model")
     assert_allclose(load_policy("model").act(obs), model.step(obs, stochastic=False)[0], rtol=1e-4, atol=1e-4)
     assert_allclose(model.agent.actor().act(obs), model.step(obs, stochastic=False)[0])
-    del models.mapping["squares"]
+    monkeypatch.delitem(models.mapping, "squares")
     with pytest.raises(UserError, match=r"squares\(width=5\)"):
         load_policy("model")
 

@@ -9,11 +9,11 @@ from numpy.testing import assert_allclose
 
 from baselines_imit import envs, load_policy, logger, run
 from baselines_imit.callbacks import evaluate_policy
+from baselines_imit.checkpoints.files import read_model
 from baselines_imit.commands.train import plan_from
 from baselines_imit.common.cmd_util import make_vec_env
 from baselines_imit.core.errors import TrainingError
 from baselines_imit.core.gym import IS_OLD_GYM
-from baselines_imit.core.model_file import read_model
 from baselines_imit.ppo2.ppo2 import learn
 from baselines_imit.training.collector import flatten
 

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import dataclasses
 import math
+import os
 from dataclasses import dataclass
-from typing import ClassVar, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 
@@ -17,7 +18,8 @@ from baselines_imit.core.errors import UserError
 from baselines_imit.core.gym import Env, Space
 from baselines_imit.core.model_file import ModelFile
 from baselines_imit.core.settings import Schedule, setting
-from baselines_imit.demos.files import find_demonstrations, read_demonstrations
+from baselines_imit.demos.csv_format import Columns
+from baselines_imit.demos.files import find_demonstrations, in_memory, read_demonstrations
 from baselines_imit.demos.trajectory import Demonstrations
 from baselines_imit.training.settings import LearnerSettings
 
@@ -25,15 +27,15 @@ S = TypeVar("S", bound="AdversarialSettings")
 
 
 @dataclass
-class AdversarialSettings(LearnerSettings):
+class AdversarialSettings(LearnerSettings, Columns):
     imitates: ClassVar[bool] = True
 
     load_path: str | ModelFile | None = setting(None, "Evaluate this model instead of training.")
 
-    expert_trajs_path: str | list | Demonstrations | None = setting(
+    expert_trajs_path: Any = setting(
         None,
-        "A demonstration file, or a folder with trajs_<task>.pkl. None: ./expert_trajs if it has the task's file, "
-        "else the shipped demonstrations.",
+        "A demonstration file or data set, or a folder with trajs_<task>.pkl. None: ./expert_trajs if it has the "
+        "task's file, else the shipped demonstrations.",
         aliases=["expert_path"],
     )
     num_expert_trajs: int | None = setting(None, "Use the first this many episodes; None uses all.", at_least=1)
@@ -104,10 +106,11 @@ class AdversarialSettings(LearnerSettings):
         source, env_id = self.expert_trajs_path, env_id_of(env)
         if isinstance(source, Demonstrations):
             demonstrations = source
-        elif isinstance(source, list):
-            demonstrations = Demonstrations(source)
+        elif source is None or isinstance(source, (str, os.PathLike)):
+            path = None if source in ("", "None") else source
+            demonstrations = mpi.world().from_root(lambda: read_demonstrations(find_demonstrations(path, env_id), self))
         else:
-            demonstrations = mpi.world().from_root(lambda: read_demonstrations(find_demonstrations(source, env_id)))
+            demonstrations = in_memory(source)
         demonstrations.check_fits(env)
         wanted = self.num_expert_trajs or len(demonstrations)
         if wanted > len(demonstrations):

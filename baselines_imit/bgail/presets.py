@@ -12,16 +12,12 @@ from baselines_imit.training.presets import Preset, Situation
 
 def tuned(situation: Situation) -> dict[str, Any]:
     """This project's. Batches are divided among the ranks, so that their number hardly changes the learning."""
-
-    def share(total: int, at_least: int) -> int:
-        return max(at_least, math.ceil(total / situation.ranks))
-
-    num_env, images = situation.num_env, situation.env_type == "atari" and "-ram" not in situation.task
+    images = situation.env_type == "atari" and "-ram" not in situation.task
     return {
         **bgail_2018(situation),
         "max_iters": 0,
         "total_timesteps": 1_500_000,
-        "timesteps_per_batch": num_env * math.ceil(share(1024 if images else 8192, at_least=128) / num_env),
+        "timesteps_per_batch": situation.steps_per_rank(1024 if images else 8192),
         "whole_episodes": False,
         "num_expert_trajs": None,
         "policy_network": cnn_small() if images else mlp(num_hidden=64, num_layers=2),
@@ -36,7 +32,7 @@ def tuned(situation: Situation) -> dict[str, Any]:
         "max_kl": "lambda f: 0.001 + 0.02 * f",
         "vf_iters": 2,
         "vf_stepsize": 2e-3,
-        "vf_batch_size": share(1024, at_least=16),
+        "vf_batch_size": situation.share(1024, at_least=16),
         "classifier_network": mlp(num_hidden=64, num_layers=2),
         "classifier_loss": "mean",
         "classifier_clip_actions": True,

@@ -2,37 +2,26 @@ from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
-
-from baselines_imit.checkpoints.statistics import read_ob_statistics
+from baselines_imit.checkpoints.files import announce, read_model
 from baselines_imit.common.models import make_network
 from baselines_imit.common.policies import build_policy
 from baselines_imit.common.tf_util import make_session
 from baselines_imit.core.errors import UserError
-from baselines_imit.core.files import PathLike, user_path
-from baselines_imit.core.model_file import ModelFile, read_model
-from baselines_imit.core.policy import Policy, Scaling
+from baselines_imit.core.files import PathLike
+from baselines_imit.core.model_file import ModelFile
+from baselines_imit.core.policy import Policy
 from baselines_imit.core.tf import tf
 from baselines_imit.core.variables import ScopeVariables
 
 
-def load_policy(path: PathLike | ModelFile, stats: PathLike | None = None) -> Policy:
-    """The policy in a model file, or the last one in a run folder. An MLP needs no TensorFlow.
+def load_policy(path: PathLike | ModelFile, stats: PathLike | None = None, activation: str | None = None) -> Policy:
+    """The policy in a model file of any format that is read, or the last one in a folder.
 
-    The model's own input scaling is applied, unless `stats` names an rms-<i> file to use in its place.
+    The model's own input scaling is applied, unless `stats` names statistics to use in its place. `activation` is for
+    a file that does not record it. Whatever had to be assumed is said on standard error.
     """
-    model = read_model(path)
-    policy = _in_tensorflow(model) if model.layers is None else model.policy()
-    if stats is not None:
-        ob_rms = read_ob_statistics(user_path(stats))
-        if ob_rms.mean.shape != model.observation_space.shape:
-            raise UserError(
-                f"The statistics in {stats} have shape {ob_rms.mean.shape}, but the model's observations have "
-                f"{model.observation_space.shape}. Give the model's own statistics, or none."
-            )
-        clip = model.scalings[0].clip if model.scalings else 10.0
-        policy.scalings = [Scaling(ob_rms.mean, np.sqrt(ob_rms.var + 1e-8), clip)]
-    return policy
+    model = announce(read_model(path, stats, activation))
+    return _in_tensorflow(model) if model.layers is None else model.policy()
 
 
 def _in_tensorflow(model: ModelFile) -> Policy:

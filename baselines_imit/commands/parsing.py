@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import dataclasses
+from pathlib import Path
 from typing import Any, Sequence, TypeVar
 
 from baselines_imit.core import mpi
 from baselines_imit.core.errors import UserError, did_you_mean
+from baselines_imit.core.files import check_writable, user_path
 from baselines_imit.core.settings import Settings, split_flags
 
 S = TypeVar("S", bound=Settings)
@@ -45,13 +47,23 @@ def read_flags(argv: Sequence[str], *declared: type[Settings]) -> tuple[dict[str
     return flags, words
 
 
-def parse_model_command(argv: Sequence[str], options: type[S], usage: str) -> tuple[str, S, dict[str, Any]]:
-    """For the commands of the form `NAME MODEL [flags]`: the model, the options, and those that were typed."""
+def parse_command(
+    argv: Sequence[str], options: type[S], usage: str, wanted: str = "one model", count: int = 1
+) -> tuple[list[str], S, dict[str, Any]]:
+    """For the commands of the form `NAME PATH... [flags]`: the paths, the options, and those that were typed."""
     flags, words = read_flags(argv, options)
     flags = options.canonical(flags)
     for name in flags:
         if name not in options.spellings():
             raise UserError(f"Unknown flag --{name}.{did_you_mean(name, options.spellings())} Usage: {usage}")
-    if len(words) != 1:
-        raise UserError(f"Give one model, not {len(words)}. Usage: {usage}")
-    return words[0], options(**flags), flags
+    if len(words) != count:
+        raise UserError(f"Give {wanted}, not {len(words)} word(s). Usage: {usage}")
+    return words, options(**flags), flags
+
+
+def output_path(given: str, overwrite: bool) -> Path:
+    path = user_path(given)
+    check_writable(path)
+    if path.exists() and not overwrite:
+        raise UserError(f"{path} exists already. Choose another name, or add --overwrite.")
+    return path

@@ -6,10 +6,9 @@ from dataclasses import dataclass
 from typing import Sequence
 
 from baselines_imit.commands.evaluate import EpisodeOptions, opened
-from baselines_imit.commands.parsing import parse_model_command, say
+from baselines_imit.commands.parsing import output_path, parse_command, say
 from baselines_imit.core import mpi
 from baselines_imit.core.errors import UserError
-from baselines_imit.core.files import check_writable, user_path
 from baselines_imit.core.settings import setting, with_default
 from baselines_imit.demos import rollout, save_demonstrations
 
@@ -25,13 +24,10 @@ class Options(EpisodeOptions):
 
 
 def main(argv: Sequence[str]) -> None:
-    path, options, flags = parse_model_command(argv, Options, USAGE)
+    (path,), options, flags = parse_command(argv, Options, USAGE)
     if options.out is None:
         raise UserError(f"Give the file to write with --out. Usage: {USAGE}")
-    out = user_path(options.out)
-    check_writable(out)
-    if out.exists() and not options.overwrite:
-        raise UserError(f"{out} exists already. Choose another name, or add --overwrite.")
+    out = output_path(options.out, options.overwrite)
     with opened(path, options, flags) as arguments:
         episodes = rollout.run_episodes(**arguments)
     outcomes = [(episode.episode_return or 0.0, len(episode)) for episode in episodes]

@@ -42,7 +42,7 @@ class Mlp:
         for index, size in enumerate(self.sizes):
             x = fc(x, f"mlp_fc{index}", size, init_scale=gain, init=self.init)
             if self.layer_norm:
-                with tf.variable_scope(self._norm_scope(index)):
+                with tf.variable_scope(self.norm_scope(index)):
                     x = utils.layer_norm(x, "gamma", "beta", LAYER_NORM_EPSILON)
             x = activation(x)
         return x
@@ -60,14 +60,14 @@ class Mlp:
                 variables[f"{scope}/mlp_fc{index}/w"],
                 variables[f"{scope}/mlp_fc{index}/b"],
                 self.activation,
-                variables.get(f"{scope}/{self._norm_scope(index)}/gamma"),
-                variables.get(f"{scope}/{self._norm_scope(index)}/beta"),
+                variables.get(f"{scope}/{self.norm_scope(index)}/gamma"),
+                variables.get(f"{scope}/{self.norm_scope(index)}/beta"),
             )
             for index in range(len(self.sizes))
         ]
 
     @staticmethod
-    def _norm_scope(index: int) -> str:
+    def norm_scope(index: int) -> str:
         return f"LayerNorm_{index}" if index else "LayerNorm"
 
 

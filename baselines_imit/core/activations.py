@@ -12,6 +12,7 @@ NUMPY: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "tanh": np.tanh,
     "relu": lambda x: np.maximum(x, 0),
     "leaky_relu": lambda x: np.maximum(x, 0.2 * x),
+    "lrelu": lambda x: np.maximum(x, 0.01 * x),  # the leaky ReLU of openai/imitation and PyTorch
     "elu": lambda x: np.maximum(x, 0) + np.expm1(np.minimum(x, 0)),
     "sigmoid": lambda x: 0.5 + 0.5 * np.tanh(0.5 * x),
     "softplus": lambda x: np.logaddexp(x, 0),
@@ -21,7 +22,11 @@ NUMPY: dict[str, Callable[[np.ndarray], np.ndarray]] = {
 
 
 def in_tensorflow(name: str) -> Callable[[Tensor], Tensor]:
-    return tf.identity if name == "identity" else getattr(tf.nn, name)
+    return _lrelu if name == "lrelu" else tf.identity if name == "identity" else getattr(tf.nn, name)
+
+
+def _lrelu(x: Tensor) -> Tensor:
+    return tf.nn.leaky_relu(x, 0.01)
 
 
 def name_of(activation: Any) -> str | None:

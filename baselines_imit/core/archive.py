@@ -7,32 +7,20 @@ so `numpy.load` opens the file too. Equal contents give equal bytes.
 from __future__ import annotations
 
 import contextlib
+import functools
 import json
 import zipfile
-import zlib
 from pathlib import Path
 from typing import Any, Iterator
 
 import numpy as np
 
+from baselines_imit.core import containers, recognition
 from baselines_imit.core.errors import UserError
-from baselines_imit.core.files import atomic_write, open_input
+from baselines_imit.core.files import atomic_write
 
-MAX_BYTES = 16 * 2**30  # unpacked
 _CONTENTS = "contents.json"
-_KINDS = {
-    "model": "a model",
-    "demonstrations": "demonstrations",
-    "state": "a learner's state",
-    "statistics": "a VecNormalize's statistics",
-}
-_REMEDIES = {
-    ("model", "demonstrations"): "Make demonstrations from it with `record {path} --out FILE`.",
-    ("demonstrations", "model"): "Give a model-<i> or model-final file, or a run folder.",
-    ("state", "model"): "Give a model-<i> or model-final file, or a run folder.",
-}
-_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, MemoryError, RuntimeError)
-_MISFIT = (ValueError, LookupError, TypeError, AttributeError, AssertionError)
+_KINDS = {"model": "policy", "demonstrations": "demonstrations", "state": "state", "statistics": "statistics"}
 
 
 def write(path: Path, kind: str, version: int, tree: dict[str, Any], compress: bool = False) -> None:
@@ -60,49 +48,17 @@ def write(path: Path, kind: str, version: int, tree: dict[str, Any], compress: b
 @contextlib.contextmanager
 def reading(path: Path, kind: str, version: int) -> Iterator[dict[str, Any]]:
     """Yields the file's tree. A missing key or wrong shape met inside the block is reported as damage to the file."""
-    with open_input(path, _KINDS[kind]) as file:
-        if file.read(2) != b"PK":
-            raise _foreign(path, kind)
-        try:
-            with zipfile.ZipFile(file) as archive:
-                tree = _read_tree(archive, path, kind, version)
-            yield tree
-        except UserError:
-            raise
-        except _DAMAGE + _MISFIT as error:
-            raise UserError(f"{path} is cut short or damaged ({error!r}). Copy or create it again.") from None
+    with containers.opened(path, recognition.NAMES[_KINDS[kind]]) as contents:
+        recognition.expect(contents, _KINDS[kind])
+        yield unpack(contents, version)
 
 
-def _foreign(path: Path, kind: str) -> UserError:
-    return UserError(f"{path} does not hold {_KINDS[kind]} in a format that this version reads. See docs/files.md.")
-
-
-def _read_tree(archive: zipfile.ZipFile, path: Path, kind: str, version: int) -> dict[str, Any]:
-    if _CONTENTS not in archive.namelist():
-        raise _foreign(path, kind)
-    if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
-        raise UserError(f"{path} unpacks to more than the limit of {MAX_BYTES // 2**30} GiB. Use a smaller file.")
-    text = archive.read(_CONTENTS)
-    header = json.loads(text)
-    found = header["format"].rpartition(".")[2]
-    if found != kind:
-        remedy = _REMEDIES.get((found, kind), "Check the path.").format(path=path)
-        raise UserError(f"{path} holds {_KINDS[found]}, not {_KINDS[kind]}. {remedy}")
+def unpack(contents: containers.Contents, version: int) -> dict[str, Any]:
+    header, arrays = contents.tree
     if header["version"] > version:
         raise UserError(
-            f"{path} has format version {header['version']}; this release reads up to {version}. "
+            f"{contents.path} has format version {header['version']}; this release reads up to {version}. "
             "Upgrade baselines_imit."
         )
-    arrays: dict[str, np.ndarray] = {}
-
-    def unpack(node: dict[str, Any]) -> Any:
-        if "$array" not in node:
-            return node
-        name = node["$array"]
-        if name not in arrays:
-            with archive.open(f"{name}.npy") as member:
-                arrays[name] = np.lib.format.read_array(member, allow_pickle=False)
-                member.read()  # the checksum is tested at the end of the member
-        return arrays[name]
-
-    return json.loads(text, object_hook=unpack)
+    read = functools.lru_cache(maxsize=None)(arrays.__getitem__)
+    return json.loads(json.dumps(header), object_hook=lambda node: read(node["$array"]) if "$array" in node else node)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import contextlib
 import os
 from pathlib import Path
@@ -25,6 +26,20 @@ def open_input(path: Path, what: str) -> IO[bytes]:
         return path.open("rb")
     except OSError as error:
         raise UserError(f"Cannot read {what} from {path}: {error.strerror}. Check the path.") from None
+
+
+def read_text(path: Path, what: str, max_bytes: int) -> str:
+    """UTF-8 or UTF-16, with or without a byte-order mark, or else Windows' own encoding."""
+    with open_input(path, what) as file:
+        if path.stat().st_size > max_bytes:
+            raise UserError(f"{path} is larger than the limit of {max_bytes / 2**20:g} MiB for {what}. Check the path.")
+        data = file.read()
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return data.decode("utf-16", "replace")
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        return data.decode("cp1252", "replace")
 
 
 def check_writable(path: Path) -> None:

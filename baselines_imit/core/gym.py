@@ -8,9 +8,9 @@ from collections import OrderedDict
 from pathlib import Path
 from typing import Any
 
-from baselines_imit.core.imports import quietly
+from baselines_imit.core.imports import environment_kept, quietly
 
-with quietly():
+with quietly(), environment_kept():  # gym 0.26 sets variables for SDL, and imports OpenCV, which sets more
     import gym
     from gym import spaces
 

@@ -8,7 +8,7 @@ import os
 import sys
 import tempfile
 import warnings
-from typing import Any, Callable, Iterator
+from typing import Any, Callable, ContextManager, Iterator
 
 from baselines_imit.core.errors import UserError
 
@@ -59,3 +59,20 @@ def quietly() -> Iterator[None]:
         finally:
             os.dup2(real_stderr, 2)
             os.close(real_stderr)
+
+
+@contextlib.contextmanager
+def environment_kept() -> Iterator[None]:
+    """Undoes the block's changes to the environment variables."""
+    before = dict(os.environ)
+    yield
+    for name in set(os.environ) - set(before):
+        del os.environ[name]
+    os.environ.update(before)
+
+
+def one_thread() -> ContextManager[Any]:
+    """Limits NumPy's libraries to one thread. threadpoolctl is imported late, since that sets a variable."""
+    from threadpoolctl import threadpool_limits
+
+    return threadpool_limits(1)

@@ -18,7 +18,7 @@ from typing import IO, Any, Callable, Iterable, Mapping
 import numpy as np
 
 from baselines_imit.core.errors import UserError
-from baselines_imit.core.files import FORMULA_STARTS, PathLike, atomic_write, spreadsheet_cell
+from baselines_imit.core.files import PathLike, atomic_write, spreadsheet_cell
 from baselines_imit.core.imports import import_extra, missing_extra
 from baselines_imit.core.tf import tf
 
@@ -197,22 +197,6 @@ def make_output_format(format: str, ev_dir: PathLike, log_suffix: str = "", keep
     return writer(target, keep_rows)
 
 
-def _pandas() -> Any:
-    return import_extra("pandas", "pandas", "Reading logs as DataFrames")
-
-
-def read_csv(fname: PathLike) -> Any:
-    def as_logged(cell: Any) -> Any:
-        return cell[1:] if isinstance(cell, str) and cell[:1] == "'" and cell.startswith(FORMULA_STARTS, 1) else cell
-
-    return _pandas().read_csv(fname).rename(columns=as_logged).apply(lambda column: column.map(as_logged))
-
-
-def read_json(fname: PathLike) -> Any:
-    lines = Path(fname).read_text(encoding="utf-8-sig").splitlines()
-    return _pandas().DataFrame([json.loads(line) for line in lines if line.strip()])
-
-
 def read_tb(path: PathLike) -> Any:
     """From an event file, or a folder of them."""
     rows: dict[int, dict[str, float]] = {}
@@ -220,4 +204,6 @@ def read_tb(path: PathLike) -> Any:
         for event in tf.train.summary_iterator(str(file)):
             for value in event.summary.value:
                 rows.setdefault(event.step, {})[value.tag] = value.simple_value
-    return _pandas().DataFrame([rows[step] for step in sorted(rows)])
+    return import_extra("pandas", "pandas", "Reading logs as DataFrames").DataFrame(
+        [rows[step] for step in sorted(rows)]
+    )

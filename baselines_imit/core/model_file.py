@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Sequence
 
@@ -14,6 +13,7 @@ from baselines_imit.core.errors import UserError
 from baselines_imit.core.files import PathLike, user_path
 from baselines_imit.core.gym import Env, Space
 from baselines_imit.core.policy import Dense, Layer, Policy, Scaling
+from baselines_imit.core.statistics import scaling_of
 
 VERSION = 1
 
@@ -35,6 +35,11 @@ class ModelFile:
     logstd: np.ndarray | None
     # For the objects in the style of stable-baselines: their class, settings and step count.
     training: dict[str, Any] = field(default_factory=dict)
+    # For a model from another project, which may have no `variables` to train.
+    origin: str = "baselines_imit"
+    squashed: bool = False
+    knows_spaces: bool = True  # if not, they are inferred from the layers, and an env's own replace them
+    notes: Sequence[str] = ()  # what was assumed
     path: Path | None = None
 
     def __str__(self) -> str:
@@ -44,7 +49,7 @@ class ModelFile:
         """The policy, run by NumPy. Without `layers`, `network` must do their work."""
         network = network if self.layers is None else Dense(self.layers)
         both = (self.observation_space, self.action_space)
-        return Policy(*both, self.scalings, network, self.logstd, self.env_id, recurrent)
+        return Policy(*both, self.scalings, network, self.logstd, self.env_id, recurrent, self.squashed)
 
     def architecture(self) -> dict[str, Any]:
         """The settings that build this model's networks, as far as the file tells them."""
@@ -55,6 +60,47 @@ class ModelFile:
         if self.env_id is None or ":" in self.env_id:
             raise UserError(f"Give the env of the model {self} with --env={self.env_id or 'ID'}.")
         return self.env_id
+
+    def fitted_to(self, env: Env) -> ModelFile:
+        """The model with the env's spaces, if it knows none. A head of width 2 A is then seen to be a Gaussian's."""
+        model = self
+        if not self.knows_spaces and self.layers is not None:
+            observations, actions, width = (
+                spaces.as_box(env.observation_space),
+                env.action_space,
+                len(self.layers[-1].b),
+            )
+            if spaces.is_box(actions):
+                fits = width == actions.shape[0] * (2 if self.logstd is None else 1)
+            else:
+                fits = self.logstd is None and width == spaces.Flat(actions).shape[0]
+            if fits and observations.shape == self.observation_space.shape:
+                head = {**self.head, "observation_dependent_var": spaces.is_box(actions) and self.logstd is None}
+                model = replace(self, observation_space=observations, action_space=actions, head=head)
+        model.check_fits(env)
+        return model
+
+    def with_statistics(self, statistics: dict[str, Any], source: Any) -> ModelFile:
+        """Observations are scaled by these instead. Another project's filter inside the network stays behind them."""
+        if statistics["ob_rms"] is None:
+            raise UserError(f"{source} holds no observation statistics. Give a file that has them.")
+        (scaling,) = scaling_of(statistics)
+        if scaling.mean.shape != self.observation_space.shape:
+            raise UserError(
+                f"The statistics in {source} have shape {scaling.mean.shape}, but the model's observations have "
+                f"{self.observation_space.shape}. Give the model's own statistics, or none."
+            )
+        inner = list(self.scalings[-1:])
+        if "runningsum" in self.variables and (self.origin != "baselines_imit" or len(self.scalings) > 1):
+            return replace(self, statistics=statistics, scalings=[scaling, *inner], notes=self._other_notes())
+        if inner:  # rms-<i> does not hold the bound
+            scaling.clip = inner[0].clip
+        variables = {name: value for name, value in self.variables.items() if "/" in name}  # all but the filter
+        statistics = {**statistics, "clipob": scaling.clip}
+        return replace(self, statistics=statistics, scalings=[scaling], variables=variables, notes=self._other_notes())
+
+    def _other_notes(self) -> list[str]:
+        return [note for note in self.notes if "--stats" not in note]
 
     def check_fits(self, env: Env) -> None:
         ours, theirs = (
@@ -68,7 +114,7 @@ class ModelFile:
             )
 
     def write(self, path: PathLike) -> None:
-        tree = {name: value for name, value in vars(self).items() if name != "path"}
+        tree = {name: value for name, value in vars(self).items() if name not in ("path", "notes")}
         tree["observation_space"] = spaces.to_tree(self.observation_space)
         tree["action_space"] = spaces.to_tree(self.action_space)
         tree["scalings"] = [vars(scaling) for scaling in self.scalings]
@@ -76,40 +122,13 @@ class ModelFile:
         archive.write(user_path(path), "model", VERSION, tree)
 
 
-def read_model(source: PathLike | ModelFile) -> ModelFile:
-    """Reads a model file, whose name may lack its .zip, or the last model of a run folder."""
-    if isinstance(source, ModelFile):
-        return source
-    path = user_path(source)
-    if path.is_dir():
-        path = _last_model(path)
-    elif not path.exists() and Path(f"{path}.zip").is_file():
-        path = Path(f"{path}.zip")
-    with archive.reading(path, "model", VERSION) as tree:
-        model = ModelFile(
-            env_id=tree["env_id"],
-            env_kwargs=tree["env_kwargs"],
-            observation_space=spaces.from_tree(tree["observation_space"]),
-            action_space=spaces.from_tree(tree["action_space"]),
-            network=tree["network"],
-            head=tree["head"],
-            variables=tree["variables"],
-            statistics=tree["statistics"],
-            scalings=[Scaling(**scaling) for scaling in tree["scalings"]],
-            layers=None if tree["layers"] is None else [Layer(**layer) for layer in tree["layers"]],
-            logstd=tree["logstd"],
-            training=tree.get("training", {}),
-            path=path,
-        )
-        if model.layers is not None:
-            model.policy().act(np.zeros((1, *model.observation_space.shape)))  # do the shapes agree?
-    return model
-
-
-def _last_model(folder: Path) -> Path:
-    if (folder / "model-final").exists():
-        return folder / "model-final"
-    numbered = {int(path.name[6:]): path for path in folder.iterdir() if re.fullmatch(r"model-\d+", path.name)}
-    if not numbered:
-        raise UserError(f"The folder {folder} holds no model-final or model-<i>. Give a run folder or a model file.")
-    return numbered[max(numbered)]
+def from_tree(tree: dict[str, Any]) -> ModelFile:
+    plain = ("env_id", "env_kwargs", "network", "head", "variables", "statistics", "logstd")
+    return ModelFile(
+        observation_space=spaces.from_tree(tree["observation_space"]),
+        action_space=spaces.from_tree(tree["action_space"]),
+        scalings=[Scaling(**scaling) for scaling in tree["scalings"]],
+        layers=None if tree["layers"] is None else [Layer(**layer) for layer in tree["layers"]],
+        **{name: tree[name] for name in plain},
+        **{name: tree[name] for name in ("training", "origin", "squashed", "knows_spaces") if name in tree},
+    )

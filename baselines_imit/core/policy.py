@@ -64,6 +64,8 @@ class Policy:
     The network gives logits for Discrete, MultiDiscrete and MultiBinary actions. For Box actions it gives a Gaussian's
     means if `logstd` [A] is set, and otherwise the means followed by the log standard deviations.
 
+    `squashed` Box actions then pass through tanh and are stretched to their bounds, as in SAC, TD3 and DDPG.
+
     A `recurrent` network maps (inputs, state) to (output, state). `act` carries `state` [batch, size] from call to
     call; None stands for zeros.
     """
@@ -75,6 +77,8 @@ class Policy:
     logstd: np.ndarray | None = None
     env_id: str | None = None
     recurrent: bool = False
+    squashed: bool = False
+    clips: bool = True  # in `predict`
     state: np.ndarray | None = None
     rng: np.random.Generator = field(default_factory=np.random.default_rng, repr=False)
 
@@ -102,9 +106,15 @@ class Policy:
         if self._kind != "Box":
             return self._choose(output if noise is None else output + noise)
         if self._std is not None:
-            return output if noise is None else output + self._std * noise
-        size = output.shape[1] // 2
-        return output[:, :size] if noise is None else output[:, :size] + np.exp(output[:, size:]) * noise
+            actions = output if noise is None else output + self._std * noise
+        else:
+            size = output.shape[1] // 2
+            mean, logstd = output[:, :size], output[:, size:]
+            actions = mean if noise is None else mean + np.exp(logstd.clip(-20, 2) if self.squashed else logstd) * noise
+        if not self.squashed:
+            return actions
+        low, high = self.action_space.low, self.action_space.high
+        return low + (np.tanh(actions) + 1) / 2 * (high - low)
 
     def forget(self, ended: Any) -> None:
         """Zeroes the state of the envs whose episodes have ended."""
@@ -134,7 +144,7 @@ class Policy:
             raise UserError(f"This policy takes observations of shape {shape}, or a batch of them, not {obs.shape}.")
         batch = obs[None] if single else obs
         actions = self.act(batch, None if deterministic else self.draw_noise(self.rng, (len(batch),)))
-        if self._kind == "Box":
+        if self._kind == "Box" and self.clips:
             actions = np.minimum(np.maximum(actions, self.action_space.low), self.action_space.high)
         return (actions[0] if single else actions), self.state
 

@@ -8,6 +8,9 @@ from typing import Any, Sequence
 import numpy as np
 
 from baselines_imit.core import archive
+from baselines_imit.core.containers import Contents
+from baselines_imit.core.errors import UserError
+from baselines_imit.core.limits import Refused
 from baselines_imit.demos.trajectory import Trajectory
 
 VERSION = 1
@@ -27,19 +30,25 @@ def write(
         "lengths": np.array([len(trajectory) for trajectory in trajectories]),
         "obs_lengths": np.array([len(trajectory.obs) for trajectory in trajectories]),
         "terminal": np.array([trajectory.terminal for trajectory in trajectories], bool),
+        "stored_returns": [trajectory.stored_return for trajectory in trajectories],
     }
     archive.write(path, "demonstrations", VERSION, tree, compress=compact)
 
 
-def read(path: Path) -> tuple[list[dict[str, Any]], str | None]:
-    """Each episode's arguments to Trajectory, and the env's id."""
-    with archive.reading(path, "demonstrations", VERSION) as tree:
-        obs = _split(tree["obs"], tree["obs_lengths"])
-        acts = _split(tree["acts"], tree["lengths"])
-        rews = [None] * len(acts) if tree["rews"] is None else _split(tree["rews"], tree["lengths"])
-        terminal = tree["terminal"].tolist()
-        episodes = [dict(obs=obs[i], acts=acts[i], rews=rews[i], terminal=terminal[i]) for i in range(len(acts))]
-        return episodes, tree["env_id"]
+def read(contents: Contents) -> tuple[list[Trajectory], str | None]:
+    """The episodes, and the env's id."""
+    tree = archive.unpack(contents, VERSION)
+    obs, acts = _split(tree["obs"], tree["obs_lengths"]), _split(tree["acts"], tree["lengths"])
+    nothing = [None] * len(acts)
+    rews = nothing if tree["rews"] is None else _split(tree["rews"], tree["lengths"])
+    columns: Any = (obs, acts, rews, tree["terminal"].tolist(), tree.get("stored_returns", nothing))
+    trajectories = []
+    for number in range(len(acts)):
+        try:
+            trajectories.append(Trajectory(*[column[number] for column in columns]))
+        except UserError as error:
+            raise Refused(f"episode {number} is not valid: {error}") from None
+    return trajectories, tree["env_id"]
 
 
 def _split(array: np.ndarray, lengths: np.ndarray) -> list[Any]:

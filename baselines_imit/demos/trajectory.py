@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+import hashlib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Sequence
@@ -19,12 +20,14 @@ class Trajectory:
     acts: [T, A], or [T] integers for Discrete actions.
     rews: [T], or None.
     terminal: whether the task ended the episode, and not a time limit. False if not known.
+    stored_return: the return that a file gave, which counts instead of the sum of `rews`.
     """
 
     obs: np.ndarray
     acts: np.ndarray
     rews: np.ndarray | None = None
     terminal: bool = False
+    stored_return: float | None = None
 
     def __post_init__(self) -> None:
         arrays = (
@@ -35,7 +38,7 @@ class Trajectory:
         for name, given in arrays.items():
             array = np.asarray(given)
             if array.dtype.kind not in "biuf" or array.ndim == 0 or not np.isfinite(array).all():
-                raise UserError(f"{name} must be an array of finite numbers")
+                raise UserError(f"{name} must be an array of finite numbers, with no NaN")
             object.__setattr__(self, name, array)
         if len(self) == 0:
             raise UserError("it has no steps")
@@ -49,6 +52,8 @@ class Trajectory:
 
     @property
     def episode_return(self) -> float | None:
+        if self.stored_return is not None:
+            return self.stored_return
         return None if self.rews is None else float(self.rews.sum(dtype=np.float64))
 
 
@@ -59,7 +64,19 @@ class Demonstrations:
     trajectories: Sequence[Trajectory]
     path: Path | None = None
     env_id: str | None = None
-    sha256: str | None = None
+    files: Sequence[Path] = ()
+    format: str = "arrays"
+    notes: Sequence[str] = ()  # the oddities that were found
+
+    @property
+    def sha256(self) -> str | None:
+        """Of its files, one after another."""
+        digest = hashlib.sha256()
+        for path in self.files:
+            with path.open("rb") as file:
+                for block in iter(lambda: file.read(2**20), b""):
+                    digest.update(block)
+        return digest.hexdigest() if self.files else None
 
     def __str__(self) -> str:
         return str(self.path or "the given trajectories")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 import json
 from pathlib import Path
 from typing import Any
@@ -10,7 +9,7 @@ from typing import Any
 import yaml
 
 from baselines_imit.core.errors import UserError
-from baselines_imit.core.files import open_input
+from baselines_imit.core.files import read_text
 
 FORMAT, VERSION = "baselines_imit.config", 1  # of the config.json in a run folder
 MAX_BYTES = 2**20
@@ -28,6 +27,11 @@ class _Loader(yaml.BaseLoader):
 
     def construct_scalar(self, node: Any) -> Any:
         return None if node.style is None and node.value in ("", "~", "null") else super().construct_scalar(node)
+
+    def construct_sequence(self, node: Any, deep: bool = False) -> Any:
+        items = super().construct_sequence(node, deep)
+        is_dict = node.tag.endswith("collections.OrderedDict")  # as the stable-baselines zoo wrote its settings
+        return _without_repeats(items[0]) if is_dict else items
 
     def construct_mapping(self, node: Any, deep: bool = False) -> Any:
         return _without_repeats(self.construct_pairs(node, deep))
@@ -47,17 +51,13 @@ def read_config(path: Path, same_run: bool = False) -> dict[str, Any]:
 
     For going on with the `same_run`, its `save_path` is kept.
     """
-    with open_input(path, "settings") as file:
-        data = file.read(MAX_BYTES + 1)
-    if len(data) > MAX_BYTES:
-        raise UserError(f"{path} is larger than the limit of 1 MiB for settings. Check the path.")
+    text = read_text(path, "settings", MAX_BYTES)
     try:
-        text = _decode(data)
         try:
             values = json.loads(text, object_pairs_hook=_without_repeats)
         except json.JSONDecodeError:
             values = yaml.load(text.expandtabs(), _Loader)
-    except (yaml.YAMLError, ValueError, RecursionError) as error:
+    except (yaml.YAMLError, ValueError, LookupError, TypeError, RecursionError) as error:
         raise UserError(f"{path} is not valid YAML or JSON: {' '.join(str(error).split())}. Mend the file.") from None
     if not isinstance(values, dict):
         raise UserError(f"{path} must map settings to values, with lines such as 'max_kl: 0.01'.")
@@ -67,12 +67,3 @@ def read_config(path: Path, same_run: bool = False) -> dict[str, Any]:
         raise UserError(f"{path} is not a run's config.json of version {VERSION}. Upgrade baselines_imit.")
     outputs = ["log_path", "checkpoint_dir", "config", "resume", *([] if same_run else ["save_path"])]
     return {name: value for name, value in values["settings"].items() if name not in outputs}
-
-
-def _decode(data: bytes) -> str:
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return data.decode("utf-16")
-    try:
-        return data.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        return data.decode("cp1252")

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Any, Mapping
 
 from baselines_imit import registry
+from baselines_imit.checkpoints.files import read_model
 from baselines_imit.common.cmd_util import RunFlags
 from baselines_imit.core import expressions, log_formats, mpi, spaces
 from baselines_imit.core.errors import UserError, did_you_mean
@@ -35,6 +36,7 @@ class RunOptions(EnvOptions, RunFlags):
     parallel: bool | None = setting(
         None, "Run each of several envs in a process of its own. None: yes, but not the 16 built-in tasks."
     )
+    stats: str | None = setting(None, "A file of statistics for the model that is loaded, in place of its own.")
     reward_delay: int = setting(1, "Train on rewards that are paid only every this many steps.", at_least=1)
     eval_only: bool = setting(False, "Score the model of load_path, or else the run folder's last, and train nothing.")
     resume: bool | str = setting(
@@ -171,12 +173,18 @@ def _from_model(given: dict[str, Any]) -> dict[str, Any]:
     """The network and env of the model that is to be loaded, if any. The model takes its path's place in `given`."""
     paths = LearnerSettings(init_path=given.get("init_path"), load_path=given.get("load_path"))
     if paths.init_path is None and paths.load_path is None:
+        if given.get("stats"):
+            raise UserError("stats belongs to a model. Give one with --load_path or --init_path.")
         return {}
-    model: Any = mpi.world().from_root(lambda: paths.start_model)
+    activation = given.get("activation")
+    source: Any = paths.init_path or paths.load_path
+    model = mpi.world().from_root(lambda: read_model(source, given.get("stats"), activation))
     given["load_path" if paths.init_path is None else "init_path"] = model
     learner = settings_class(given.get("alg"))
     if learner(transfer_weights=given.get("transfer_weights", False)).transfer_weights:
         return {}
-    known = learner.spellings()
-    architecture = {name: value for name, value in model.architecture().items() if name in known}
-    return {**architecture, **options_of_model(model, given)}
+    options = options_of_model(model, given)
+    if not model.knows_spaces:
+        with contextlib.closing(build_scoring_env(RunOptions(**_split({**options, **given})[0]))) as env:
+            model = model.fitted_to(env)
+    return {**{name: value for name, value in model.architecture().items() if name in learner.spellings()}, **options}

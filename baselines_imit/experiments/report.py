@@ -98,6 +98,8 @@ def _announce_demonstrations(plan: Plan) -> None:
     origin = f"the shipped demonstrations ({demos})" if DATA in demos.path.parents else f"the demonstrations in {demos}"
     score = "unknown" if demos.return_mean is None else f"{demos.return_mean:.1f}"
     logger.info(f"Using {origin}: {len(demos)} episodes, mean return {score}.")
+    for note in demos.notes:
+        logger.info(f"  {note}")
     if demos.env_id is not None and task_name(demos.env_id) != task_name(plan.options.env):
         logger.warn(f"Warning: they were recorded on {demos.env_id}, not on {plan.options.env}.")
 

@@ -8,7 +8,6 @@ import dataclasses
 from typing import Any, Iterator
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from baselines_imit import logger
 from baselines_imit.common import mpi_running_mean_std
@@ -20,10 +19,10 @@ from baselines_imit.core import mpi
 from baselines_imit.core.env_api import env_id_of, env_kwargs_of
 from baselines_imit.core.errors import UserError
 from baselines_imit.core.gym import Env
+from baselines_imit.core.imports import one_thread
 from baselines_imit.core.model_file import ModelFile
 from baselines_imit.core.policy import Policy, Scaling
 from baselines_imit.core.settings import to_json
-from baselines_imit.core.spaces import summary
 from baselines_imit.core.tf import session_config, tf
 from baselines_imit.core.variables import ScopeVariables
 from baselines_imit.training.normalizer import Normalizer
@@ -49,7 +48,7 @@ class Agent:
             self.session.graph.seed = self.streams.seed % 2**31
 
         start = settings.start_model
-        same_inputs = start is not None and summary(start.observation_space) == summary(self.venv.observation_space)
+        same_inputs = start is not None and start.observation_space.shape == self.venv.observation_space.shape
         if start is None or not same_inputs:
             with_filter = settings.normalize_observations and self.normalizer.wrapper.ob_rms is None
         else:
@@ -76,7 +75,7 @@ class Agent:
     @contextlib.contextmanager
     def building(self, name: str) -> Iterator[str]:
         """Adds to this agent's graph, in a new variable scope and with seeded initialisers. Yields the scope's name."""
-        with self.session.graph.as_default(), self.session.as_default(), threadpool_limits(1):
+        with self.session.graph.as_default(), self.session.as_default(), one_thread():
             device = tf.device("/cpu:0") if self._is_small else contextlib.nullcontext()  # a GPU would be slower
             with device, self.streams.as_global(name), tf.variable_scope(None, default_name=name) as scope:
                 yield scope.name
@@ -88,7 +87,7 @@ class Agent:
     def update_statistics(self, obs: np.ndarray) -> None:
         """Adds every rank's raw observations [N, ...]."""
         self.normalizer.update_observations(obs)
-        if self.pi.rms is not None:
+        if self.pi.rms is not None and self.normalizer.wrapper.ob_scaling() is None:  # behind one, it stays as loaded
             self.pi.rms.update(obs)
 
     def inputs(self, obs: np.ndarray) -> np.ndarray:
@@ -103,7 +102,7 @@ class Agent:
         """A policy to act with until the next update: in NumPy for an MLP, through the session otherwise."""
         model = self.model_file()
         if model.layers is None and self.pi.rms is not None:
-            model = dataclasses.replace(model, scalings=[])  # the graph applies its own filter
+            model = dataclasses.replace(model, scalings=model.scalings[:-1])  # the graph applies its own filter
         return model.policy(self.pi.head, recurrent=self.pi.S is not None)
 
     def model_file(self) -> ModelFile:
@@ -111,10 +110,10 @@ class Agent:
         network = self.settings.network
         mlp = network.function if isinstance(network.function, Mlp) else None
         layers = None if mlp is None else mlp.layers(variables, "pi")
-        scaling = self.normalizer.wrapper.ob_scaling()
+        scalings = list(filter(None, [self.normalizer.wrapper.ob_scaling()]))
         if self.pi.rms is not None:
             mean, std, _ = self.pi.rms.read()
-            scaling = Scaling(mean.astype(np.float64), std.astype(np.float64), mpi_running_mean_std.CLIP)
+            scalings.append(Scaling(mean.astype(np.float64), std.astype(np.float64), mpi_running_mean_std.CLIP))
         head, logstd = self.pi.pdtype.head(variables)
         return ModelFile(
             env_id=env_id_of(self.venv),
@@ -125,7 +124,7 @@ class Agent:
             head={name: to_json(value) for name, value in self.settings.head().items()},
             variables=variables,
             statistics=self.normalizer.state(),
-            scalings=[] if scaling is None else [scaling],
+            scalings=scalings,
             layers=None if layers is None else [*layers, head],
             logstd=logstd,
         )
@@ -133,16 +132,18 @@ class Agent:
     def statistics(self) -> tuple[RunningMeanStd | None, RunningMeanStd | None]:
         """(ob_rms, ret_rms), as rms-<i> stores them. The filter's variance includes its floor."""
         ob_rms = self.normalizer.wrapper.ob_rms
-        if self.pi.rms is not None:
+        if self.pi.rms is not None and ob_rms is None:
             mean, std, count = self.pi.rms.read()
             ob_rms = RunningMeanStd()
             ob_rms.restore({"mean": mean, "var": std.astype(np.float64) ** 2, "count": count})
         return ob_rms, self.normalizer.wrapper.ret_rms
 
     def load(self, model: ModelFile) -> None:
-        model.check_fits(self.venv)
+        """A model that has no value function leaves this agent's as it is."""
+        model = model.fitted_to(self.venv)
         self.settings.check_architecture(model)
-        self.restore({"variables": model.variables, "statistics": model.statistics})
+        kept = {} if "vf/w" in model.variables else {k: v for k, v in self.variables.read().items() if k[:3] == "vf/"}
+        self.restore({"variables": {**kept, **model.variables}, "statistics": model.statistics})
 
     def _transfer(self, model: ModelFile, same_inputs: bool) -> None:
         """Loads each layer whose variables all fit, and the input scaling if the observations are the same."""

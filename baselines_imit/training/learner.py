@@ -9,10 +9,10 @@ from typing import Any, Iterator
 
 import numpy as np
 
+from baselines_imit.checkpoints.files import read_model
 from baselines_imit.common.vec_env import VecEnv, VecNormalize
 from baselines_imit.core import mpi
 from baselines_imit.core.files import PathLike
-from baselines_imit.core.model_file import read_model
 from baselines_imit.core.policy import Policy
 from baselines_imit.core.spaces import as_input
 from baselines_imit.training import loop, saving

@@ -6,11 +6,10 @@ import contextlib
 import time
 from typing import TYPE_CHECKING, Iterator
 
-from threadpoolctl import threadpool_limits
-
 from baselines_imit import logger
 from baselines_imit.callbacks.progress import ProgressBar
 from baselines_imit.core import mpi
+from baselines_imit.core.imports import one_thread
 from baselines_imit.training.hooks import Hooks
 from baselines_imit.training.saving import Saver
 from baselines_imit.training.signals import Interrupted, StopSignals
@@ -34,7 +33,7 @@ def iterate(learner: Learner) -> Iterator[Learner]:
     learner.hooks = hooks = Hooks(learner)
     saver, started = Saver(learner), time.monotonic() - learner.seconds
     bar = ProgressBar(learner, shown=learner.face is learner)
-    with threadpool_limits(1), contextlib.closing(bar), StopSignals(enabled=saver.keeps_state) as signals:
+    with one_thread(), contextlib.closing(bar), StopSignals(enabled=saver.keeps_state) as signals:
         hooks.start()
         while learner.fraction_left > 0:
             steps_before = learner.counted_steps

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from typing import Any, Callable, Dict
 
@@ -17,6 +18,13 @@ class Situation:
     task: str  # such as "Hopper"
     ranks: int
     num_env: int
+
+    def share(self, total: int, at_least: int) -> int:
+        """A rank's part of a batch."""
+        return max(at_least, math.ceil(total / self.ranks))
+
+    def steps_per_rank(self, total: int) -> int:
+        return self.num_env * math.ceil(self.share(total, at_least=128) / self.num_env)
 
 
 Preset = Callable[[Situation], Dict[str, Any]]

@@ -7,12 +7,13 @@ from dataclasses import dataclass, field
 from typing import Any, Callable, ClassVar, Iterable, Mapping, TypeVar
 
 from baselines_imit.callbacks import as_callback
+from baselines_imit.checkpoints.files import announce, read_model
 from baselines_imit.common.models import Network, make_network, network_keywords
 from baselines_imit.core import mpi, spaces
 from baselines_imit.core.errors import UserError, did_you_mean
 from baselines_imit.core.files import PathLike
 from baselines_imit.core.gym import Env
-from baselines_imit.core.model_file import ModelFile, read_model
+from baselines_imit.core.model_file import ModelFile
 from baselines_imit.core.settings import Settings, setting
 
 S = TypeVar("S", bound="LearnerSettings")
@@ -145,8 +146,13 @@ class LearnerSettings(Settings):
             return self
         model = mpi.world().from_root(lambda: self.start_model)
         assert model is not None
+        if not model.variables:
+            raise UserError(
+                f"The model {model} ({model.origin}) can be evaluated and recorded, but not trained further."
+            )
+        model = announce(model)
         if not self.transfer_weights:
-            model.check_fits(env)
+            model = model.fitted_to(env)
             self.check_architecture(model)
         loaded: dict[str, Any] = {"load_path" if self.init_path is None else "init_path": model}
         return dataclasses.replace(self, **loaded)

@@ -6,12 +6,10 @@ import numpy as np
 
 from baselines_imit.common.running_mean_std import RunningMeanStd
 from baselines_imit.common.vec_env.vec_env import VecEnv, VecEnvWrapper, VecStep
-from baselines_imit.core import archive, spaces
+from baselines_imit.core import archive, spaces, statistics
 from baselines_imit.core.errors import UserError
 from baselines_imit.core.files import PathLike, user_path
 from baselines_imit.core.policy import Scaling
-
-VERSION = 1
 
 
 def _also_called(name: str) -> Any:
@@ -133,14 +131,19 @@ class VecNormalize(VecEnvWrapper):
                 rms.restore(state)
 
     def save(self, path: PathLike) -> None:
-        archive.write(user_path(path), "statistics", VERSION, {**self.statistics(), "training": self.training})
+        archive.write(
+            user_path(path), "statistics", statistics.VERSION, {**self.statistics(), "training": self.training}
+        )
 
     @staticmethod
     def load(path: PathLike, venv: VecEnv) -> VecNormalize:
-        with archive.reading(user_path(path), "statistics", VERSION) as saved:
-            ob, ret = saved["ob_rms"] is not None, saved["ret_rms"] is not None
-            if ob and np.shape(saved["ob_rms"]["mean"]) != venv.observation_space.shape:
-                raise UserError(f"The statistics in {path} do not fit this env's observations. Give its own.")
-            loaded = VecNormalize(venv, ob, ret, **{name: saved[name] for name in ("cliprew", "gamma", "training")})
-            loaded.set_statistics(saved)
+        """From `save`, an rms-<i> file, or stable-baselines' pickles."""
+        saved, _ = statistics.read_statistics(user_path(path))
+        ob, ret = saved["ob_rms"] is not None, saved["ret_rms"] is not None
+        if ob and np.shape(saved["ob_rms"]["mean"]) != venv.observation_space.shape:
+            raise UserError(f"The statistics in {path} do not fit this env's observations. Give its own.")
+        loaded = VecNormalize(
+            venv, ob, ret, cliprew=saved["cliprew"], gamma=saved["gamma"], training=saved.get("training", True)
+        )
+        loaded.set_statistics(saved)
         return loaded

@@ -1,0 +1,83 @@
+"""Rewrite demonstrations or a model in another format."""
+
+from __future__ import annotations
+
+import dataclasses
+from dataclasses import dataclass
+from typing import Sequence
+
+from baselines_imit.checkpoints.files import announce, read_model
+from baselines_imit.commands.inspect import kind_at
+from baselines_imit.commands.parsing import output_path, parse_command, say
+from baselines_imit.core import mpi
+from baselines_imit.core.errors import UserError
+from baselines_imit.core.files import user_path
+from baselines_imit.core.recognition import NAMES
+from baselines_imit.core.settings import setting
+from baselines_imit.demos import Trajectory, npz_formats, save_demonstrations
+from baselines_imit.demos.csv_format import Columns
+from baselines_imit.demos.files import find_demonstrations, read_demonstrations
+from baselines_imit.envs.training_envs import make_scoring_env
+
+USAGE = "run.py convert IN OUT --to FORMAT [flags]"
+
+
+@dataclass
+class Options(Columns):
+    to: str = setting(
+        "baselines_imit",
+        "This project's format, or for demonstrations the npz layout of baselines' GAIL or of stable-baselines.",
+        choices=("baselines_imit", "baselines", "stable-baselines"),
+    )
+    env: str | None = setting(None, "The env to check the input against, and to record in the output.")
+    stats: str | None = setting(None, "Statistics to store in the model, in place of its own.")
+    activation: str | None = setting(None, "For a model that does not record its activation.")
+    truncate: bool = setting(False, "Cut all episodes to the shortest one's length.")
+    overwrite: bool = setting(False, "Replace the file if it exists.")
+
+
+def _convert(source: str, target: str, options: Options) -> str:
+    path, out = user_path(source), output_path(target, options.overwrite)
+    kind = kind_at(path)
+    env = options.env and make_scoring_env(options.env)
+    env_id = env and env.spec.id
+    if kind in ("policy", "run"):
+        if options.to != "baselines_imit":
+            raise UserError(
+                f"{path} holds a model, which only --to baselines_imit writes. `record` makes demonstrations."
+            )
+        model = announce(read_model(path, options.stats, options.activation))
+        (dataclasses.replace(model.fitted_to(env), env_id=env_id, knows_spaces=True) if env else model).write(out)
+        return f"Wrote the model {out}."
+    if kind != "demonstrations":
+        raise UserError(f"{path} holds {NAMES[kind]}. Only demonstrations and models are converted.")
+
+    found = read_demonstrations(find_demonstrations(path), options)
+    if env:
+        found.check_fits(env)
+    episodes, notes, shortest = found.trajectories, list(found.notes), min(map(len, found.trajectories))
+    if options.truncate:
+        episodes = [it if len(it) == shortest else _cut(it, shortest) for it in episodes]
+    if options.to == "baselines_imit":
+        save_demonstrations(out, episodes, env_id or found.env_id)
+    else:
+        (npz_formats.write_baselines if options.to == "baselines" else npz_formats.write_stable_baselines)(
+            out, episodes
+        )
+        if any(it.rews is None for it in episodes):
+            notes.append("That layout needs rewards, so zeros stand for the unknown ones.")
+        if options.to == "baselines" and any(len(it) > shortest for it in episodes):
+            notes.append("Lengths differ, so baselines must load it with allow_pickle=True. --truncate avoids that.")
+    return "\n".join([*notes, f"Wrote {out}: {len(episodes)} episodes, {sum(map(len, episodes)):,} steps."])
+
+
+def _cut(episode: Trajectory, length: int) -> Trajectory:
+    kept = length + len(episode.obs) - len(episode)
+    return Trajectory(
+        episode.obs[:kept], episode.acts[:length], None if episode.rews is None else episode.rews[:length]
+    )
+
+
+def main(argv: Sequence[str]) -> None:
+    (source, target), options, _ = parse_command(argv, Options, USAGE, "an input and an output", count=2)
+    say(mpi.world().from_root(lambda: _convert(source, target, options)))

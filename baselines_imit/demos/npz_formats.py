@@ -1,0 +1,58 @@
+"""Writes demonstrations for old code: the npz layouts of baselines' GAIL and of stable-baselines."""
+
+from __future__ import annotations
+
+import pickle
+import zipfile
+from pathlib import Path
+from typing import Any, Sequence
+
+import numpy as np
+
+from baselines_imit.core.files import atomic_write
+from baselines_imit.demos.trajectory import Trajectory
+
+
+def _columns(trajectories: Sequence[Trajectory]) -> tuple[list[np.ndarray], ...]:
+    """Neither layout has a last observation, and both need rewards: unknown ones become zeros."""
+    obs = [it.obs[: len(it)] for it in trajectories]
+    acts = [it.acts.reshape(len(it), -1) for it in trajectories]
+    return obs, acts, [np.zeros(len(it)) if it.rews is None else it.rews for it in trajectories]
+
+
+def _returns(trajectories: Sequence[Trajectory]) -> np.ndarray:
+    return np.array([it.episode_return or 0.0 for it in trajectories])
+
+
+def write_stable_baselines(path: Path, trajectories: Sequence[Trajectory]) -> None:
+    obs, actions, rewards = map(np.concatenate, _columns(trajectories))
+    starts = np.concatenate([np.arange(len(it)) == 0 for it in trajectories])
+    _write(
+        path, obs=obs, actions=actions, rewards=rewards, episode_returns=_returns(trajectories), episode_starts=starts
+    )
+
+
+def write_baselines(path: Path, trajectories: Sequence[Trajectory]) -> None:
+    """Episodes of unequal length become arrays of objects, as baselines' own did."""
+
+    def by_episode(arrays: list[np.ndarray]) -> np.ndarray:
+        if len(set(map(len, arrays))) == 1:
+            return np.array(arrays)
+        objects = np.empty(len(arrays), object)
+        for index, array in enumerate(arrays):
+            objects[index] = array
+        return objects
+
+    obs, acs, rews = map(by_episode, _columns(trajectories))
+    _write(path, obs=obs, acs=acs, rews=rews, ep_rets=_returns(trajectories))
+
+
+def _write(path: Path, **arrays: Any) -> None:
+    with atomic_write(path) as file, zipfile.ZipFile(file, "w") as archive:
+        for name, array in arrays.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                if not array.dtype.hasobject:
+                    np.save(member, array)
+                    continue
+                np.lib.format.write_array_header_1_0(member, np.lib.format.header_data_from_array_1_0(array))
+                member.write(pickle.dumps(array, 3).replace(b"cnumpy._core.", b"cnumpy.core."))  # for NumPy 1
