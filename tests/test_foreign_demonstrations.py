@@ -157,6 +157,8 @@ COLUMNS = dict(obs_columns="x:speed", action_columns="t*e", episode_column="tria
     "data",
     [
         CSV.encode(),
+        f"# {CSV}".encode(),
+        CSV.replace("Reward\n", "Reward\n-,m,m,m/s,Nm,-\n").encode(),
         CSV.rstrip().encode("utf-8-sig"),
         CSV.replace("\n", "\r\n\r\n").encode(),
         CSV.replace(",", ";").replace(".", ",").encode(),
@@ -168,6 +170,14 @@ def test_csv_as_people_save_it(monkeypatch, tmp_path, data):
     monkeypatch.setenv("HOME", str(tmp_path))
     Path("my data.txt").write_bytes(data)
     check(load_demonstrations("~/my data.txt", **COLUMNS))
+
+
+def test_numbered_columns_are_taken_in_order_and_an_error_cell_is_no_comment():
+    Path("data.csv").write_text("obs10,act,obs2\n1,2,3\n")
+    assert load_demonstrations("data.csv")[0].obs.tolist() == [[3, 1]]
+    Path("data.csv").write_text("obs10,act,obs2\n#N/A,2,3\n1,2,3\n")
+    with pytest.raises(UserError, match="line 2 has '#N/A'"):
+        load_demonstrations("data.csv")
 
 
 def test_a_folder_of_csv_files_with_the_usual_names_is_read_in_order_and_trained_on():

@@ -78,7 +78,7 @@ def explained(path: Path, what: str) -> Iterator[None]:
     except UserError:
         raise
     except Refused as reason:
-        raise UserError(f"Cannot read {what} from {path}: {reason}. docs/files.md lists what is read.") from None
+        raise UserError(f"Cannot read {what} from {path}: {reason}. docs/other-files.md lists what is read.") from None
     except Exception as error:  # a damaged file can make a reader raise nearly anything
         detail = " ".join(f"{type(error).__name__} {error}".split())[:200]
         raise UserError(f"{path} is cut short, damaged or not {what} ({detail}). Copy or create it again.") from None

@@ -49,6 +49,10 @@ def _number(text: str, decimal_commas: bool) -> float | None:
         return {"true": 1.0, "false": 0.0}.get(text.lower())
 
 
+def _filled(row: list[str]) -> int:
+    return sum(bool(cell.strip()) for cell in row)
+
+
 def _delimiter(lines: Sequence[str]) -> str:
     """Semicolons or tabs if most lines have them, since decimal commas would outnumber them."""
     lines = [line for line in lines if line.strip() and not line.startswith("#")]
@@ -56,24 +60,33 @@ def _delimiter(lines: Sequence[str]) -> str:
 
 
 def read_table(path: Path, may_be_torn: bool = False) -> Table:
-    """Skips blank lines, # comments, and titles above the header. With no header, columns are named 0, 1, ..."""
+    """Skips blank lines, # comments, titles above the header and units below it.
+
+    With no header, columns are named 0, 1, ...
+    """
     text = read_text(path, "a table", limits.MAX_BYTES)
     if "\0" in text:
         raise Refused("it is a binary file of an unknown kind")
     first_lines = text[: 2**20].splitlines()[:_SAMPLE_LINES]
     delimiter = _delimiter(first_lines)
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=delimiter != "\t")
-    numbered = [(reader.line_num, row) for row in reader if "".join(row).strip() and not row[0].startswith("#")]
+    numbered = [(reader.line_num, row) for row in reader if "".join(row).strip()]
+    if not numbered:
+        raise Refused("it has no rows")
 
     def is_data(row: list[str]) -> bool:
         numbers = sum(_number(cell.strip(), delimiter != ",") is not None for cell in row if cell.strip())
-        return numbers > 0 and 2 * numbers >= sum(bool(cell.strip()) for cell in row)
+        return numbers > 0 and 2 * numbers >= _filled(row)
 
-    start = next((index for index, (_, row) in enumerate(numbered) if is_data(row) and len(row) > 1), len(numbered))
-    if not numbered:
-        raise Refused("it has no rows")
-    names = [name.strip() for name in numbered[start - 1][1]] if start else list(map(str, range(len(numbered[0][1]))))
-    body = numbered[start:]
+    start = next((index for index, (_, row) in enumerate(numbered) if len(row) > 1 and is_data(row)), len(numbered))
+    body = [(line, row) for line, row in numbered[start:] if len(row) > 1 or not row[0].startswith("#")]
+    # The header is the first of the fullest rows: titles are shorter, and units come after it. NumPy puts # before it.
+    above = [(line, row) for line, row in numbered[:start] if "{" not in row[0]]
+    above = [(line, row) for line, row in above if not row[0].startswith("#")] or above
+    header_line, header = max(
+        above, key=lambda it: _filled(it[1]), default=(1, list(map(str, range(len(numbered[0][1])))))
+    )
+    names = [name.lstrip("#").strip() for name in header]
     repeated = [name for name, count in collections.Counter(names).items() if name and count > 1]
     if repeated:
         raise Refused(f"it has two columns named {repeated[0]!r}")
@@ -88,5 +101,5 @@ def read_table(path: Path, may_be_torn: bool = False) -> Table:
     for line, row in body:
         if len(row) < width or "".join(row[len(names) :]).strip():
             raise Refused(f"line {line} has {len(row)} cells, but the header has {width}")
-    comments = first_lines[: numbered[start - 1][0] - 1] if start else []
+    comments = first_lines[: header_line - 1]
     return Table(comments, names[:width], [row for _, row in body], [line for line, _ in body], delimiter != ",", torn)

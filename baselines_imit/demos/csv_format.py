@@ -43,7 +43,7 @@ def _select(table: Table, columns: Columns, flag: str, path: Path) -> list[str]:
             raise UserError(
                 f"Say which columns of {path} to read with --{flag}. It has: {', '.join(names[:40])[:400]}."
             )
-        return found
+        return sorted(found, key=lambda name: int(re.sub(r"\D", "", name) or 0))
     by_lower_case, chosen = {name.lower(): name for name in names}, []
     for word in (word.strip() for word in given.split(",")):
         ends = [word] if word in names else [by_lower_case.get(end.strip().lower(), "") for end in word.split(":")]
