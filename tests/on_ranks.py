@@ -107,6 +107,12 @@ def a_saved_state_goes_on_exactly():
     np.testing.assert_equal(resumed.state()["shared"], unbroken.state()["shared"])
 
 
+def a_sum_is_that_of_mpi():
+    values = np.random.default_rng(world.rank).normal(size=(2, 3000)).astype(np.float32)
+    assert_allclose(world.sum(values), sum(world.comm.allgather(values)), atol=1e-6)
+    assert world.allgather(world.rank) == list(range(world.size))
+
+
 def drift_is_noticed():
     def nudge(names, _):
         if world.rank == 1:

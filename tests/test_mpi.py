@@ -15,6 +15,7 @@ def test_what_ranks_share_and_what_they_do_not():
         "weights_stay_identical_and_streams_differ",
         "a_saved_state_goes_on_exactly",
         "an_evaluation_is_pooled_and_one_rank_stops_all",
+        "a_sum_is_that_of_mpi",
         "drift_is_noticed",
         "the_logger_averages_over_ranks",
     ]

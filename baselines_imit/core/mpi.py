@@ -12,6 +12,7 @@ from typing import Any, Callable, NoReturn, TypeVar
 
 import numpy as np
 
+from baselines_imit.core.crowd import Crowd
 from baselines_imit.core.errors import TrainingError, UserError
 
 T = TypeVar("T")
@@ -47,14 +48,15 @@ class World:
         self.comm = comm
         self.rank: int = comm.Get_rank() if comm is not None else 0
         self.size: int = comm.Get_size() if comm is not None else 1
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-        ranks_here = _from_launcher("MPI_LOCALNRANKS", "OMPI_COMM_WORLD_LOCAL_SIZE") or 1
-        self._crowded = ranks_here > cores
+        self._crowded = False  # whether this machine has more ranks than cores
+        self._crowd: Crowd | None = None
 
     def sum(self, values: Any) -> np.ndarray:
         values = np.asarray(values, order="C")
         if self.size == 1:
             return values
+        if self._crowd is not None:
+            return self._crowd.sum(values)
         total = np.empty_like(values)
         self._wait(self.comm.Iallreduce(values, total))
         return total
@@ -66,6 +68,8 @@ class World:
         """Every rank's value, in rank order."""
         if self.size == 1:
             return [value]
+        if self._crowd is not None:
+            return [pickle.loads(it) for it in pickle.loads(self._crowd.combine(pickle.dumps(value, 4), pickle.dumps))]
         mine = np.frombuffer(pickle.dumps(value, protocol=4), np.uint8)
         sizes = np.empty(self.size, np.int64)
         my_size = np.array([len(mine)], np.int64)
@@ -120,6 +124,12 @@ class _Job(World):
     def __init__(self, comm: Any) -> None:
         super().__init__(comm)
         self._failures = comm.Dup()  # apart from the collective that the other ranks may be in
+        mine = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else set(range(os.cpu_count() or 1))
+        cores = set().union(*self.allgather(mine))  # a launcher may bind each rank to one
+        ranks_here = _from_launcher("MPI_LOCALNRANKS", "OMPI_COMM_WORLD_LOCAL_SIZE") or 1
+        self._crowded = ranks_here > len(cores)
+        if self._crowded and ranks_here == self.size:
+            self._crowd = Crowd(self.rank, self.size, self.from_root)
 
     def all_failed(self, seconds: float) -> bool:
         request = self._failures.Ibarrier()

@@ -85,7 +85,7 @@ def _trajectory(episode: Episode, pads_with_zeros: bool, found: collections.Coun
         length = int(episode["lengths"])
         if not 0 <= length <= steps:
             raise UserError(f"its length is given as {length}, but it has {steps} rows")
-    elif pads_with_zeros and steps and len({len(array) for array in arrays.values()}) == 1:
+    elif pads_with_zeros and steps and all(len(array) == steps and not array[-1].any() for array in arrays.values()):
         filled = np.any([array.reshape(steps, -1).any(1) for array in arrays.values()], axis=0)
         length = int(np.max(np.flatnonzero(filled), initial=-1)) + 1
     found["padding"] += length < steps
