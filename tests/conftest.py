@@ -1,4 +1,6 @@
 import json
+import random
+import secrets
 
 import pytest
 
@@ -16,6 +18,12 @@ def own_folder_and_logger(tmp_path, monkeypatch):
     yield
     if logger.Logger.CURRENT is not None:
         logger.Logger.CURRENT.close()
+
+
+@pytest.fixture(autouse=True)
+def no_fresh_seeds(monkeypatch):
+    """What a test leaves unseeded is the same in every run."""
+    monkeypatch.setattr(secrets, "randbits", random.Random(0).getrandbits)
 
 
 @pytest.fixture

@@ -88,7 +88,8 @@ def train(env_id, **kwargs):
         learn(env=envs.make(env_id), seed=0, num_hidden=16, timesteps_per_batch=200, vf_iters=1, **kwargs)
     rows = read_progress("logs")
     assert all(0 < row["meankl"] <= kwargs.get("epsilon", MAX_KL) for row in rows)
-    assert np.median([row["meankl"] for row in rows]) > 0.8 * kwargs.get("epsilon", MAX_KL)
+    held_by_entropy = env_id == "CartPole-v1" and kwargs["beta"] > 0
+    assert held_by_entropy or np.median([row["meankl"] for row in rows]) > 0.8 * kwargs.get("epsilon", MAX_KL)
     return np.array([row["Entropy"] for row in rows])
 
 
@@ -102,6 +103,15 @@ def test_a_constant_beta_is_exact_for_box_actions_and_a_bound_for_discrete_ones(
     bounded, free = (train("CartPole-v1", max_iters=8, beta=beta) for beta in (0.003, 0))
     assert bounded[-1] > math.log(2) - 8 * 0.003 - 0.02  # states change between batches
     assert free[-1] < bounded[-1] - 0.02
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_discrete_policy_moves_when_only_the_entropy_bound_holds_it(seed):
+    env = envs.make("CartPole-v1")
+    env.seed(seed)
+    with logger.scoped_configure("logs", ["csv"]):
+        learn(env=env, seed=0, num_hidden=16, timesteps_per_batch=200, vf_iters=1, max_iters=8, beta=0.003)
+    assert all(0 < row["meankl"] <= MAX_KL for row in read_progress("logs"))
 
 
 def test_the_kl_bound_wins_over_a_beta_that_is_too_large():

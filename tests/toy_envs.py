@@ -18,7 +18,7 @@ class Follow(gym.Env):
     action_space = spaces.Box(-2, 2, (1,), np.float32)
 
     def __init__(self, reward_sign=1, fault=None):
-        self.rng, self.reward_sign, self.fault, self.steps = np.random.RandomState(), reward_sign, fault, 0
+        self.rng, self.reward_sign, self.fault, self.steps = np.random.RandomState(0), reward_sign, fault, 0
 
     def seed(self, seed=None):
         self.rng.seed(seed)

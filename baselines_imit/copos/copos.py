@@ -67,6 +67,8 @@ class CoposStep(TrustRegionStep):
             return stepped
 
         estimate, _ = dual.solve(problem.max_kl)
+        if self.discrete:  # if the entropy bound alone holds the step, eta is near 0, too small for the hidden layers
+            estimate = max(estimate, math.sqrt(abs(direction @ problem.gradient) / (2 * problem.max_kl)))
         low, high, factor, feasible = 0.1, 10.0, 1.0, []
         for _ in range(TRIALS):
             eta = factor * estimate

@@ -9,18 +9,18 @@ import numpy as np
 
 from baselines_imit.common.wrappers import TimeLimit
 from baselines_imit.core import tasks
-from baselines_imit.core.env_api import Step, Wrapper, with_old_api
+from baselines_imit.core.env_api import OldApi, Step, with_old_api
 from baselines_imit.core.errors import UserError
 from baselines_imit.core.gym import IS_OLD_GYM, Env, gym, registered_kwargs
 from baselines_imit.core.imports import missing_extra, quietly
 from baselines_imit.core.spaces import is_discrete
 
 
-class _Float64Actions(Wrapper):
+class _Float64Actions(OldApi):
     """Under NumPy 2, gym 0.26 hands float32 numbers on to Box2D, which refuses them."""
 
     def step(self, action: Any) -> Step:
-        return self.env.step(action if is_discrete(self.action_space) else np.asarray(action, np.float64))
+        return super().step(action if is_discrete(self.action_space) else np.asarray(action, np.float64))
 
 
 def make(id: Any, *, max_episode_steps: int | None = None, mujoco_py: bool = False, **kwargs: Any) -> Env:
