@@ -152,7 +152,7 @@ def test_an_env_with_no_reward_serves_for_imitation_only(refused):
         pytest.param("Hopper-v4", marks=needs("gymnasium")),
         pytest.param("Hopper-v5", marks=needs("gymnasium")),
         pytest.param(LUNAR_LANDER, marks=needs("Box2D")),
-        pytest.param("LunarLanderContinuous-v2", marks=needs("Box2D")),
+        pytest.param(LUNAR_LANDER.replace("-", "Continuous-"), marks=needs("Box2D")),
         "Taxi-v3" if IS_OLD_GYM else "FrozenLake-v1",
     ],
 )

@@ -5,22 +5,12 @@ from __future__ import annotations
 import importlib
 from typing import Any
 
-import numpy as np
-
 from baselines_imit.common.wrappers import TimeLimit
 from baselines_imit.core import tasks
-from baselines_imit.core.env_api import OldApi, Step, with_old_api
+from baselines_imit.core.env_api import with_old_api
 from baselines_imit.core.errors import UserError
 from baselines_imit.core.gym import IS_OLD_GYM, Env, gym, registered_kwargs
 from baselines_imit.core.imports import missing_extra, quietly
-from baselines_imit.core.spaces import is_discrete
-
-
-class _Float64Actions(OldApi):
-    """Under NumPy 2, gym 0.26 hands float32 numbers on to Box2D, which refuses them."""
-
-    def step(self, action: Any) -> Step:
-        return super().step(action if is_discrete(self.action_space) else np.asarray(action, np.float64))
 
 
 def make(id: Any, *, max_episode_steps: int | None = None, mujoco_py: bool = False, **kwargs: Any) -> Env:
@@ -59,12 +49,13 @@ def _on_mujoco_py(spec: Any) -> Any:
 
 def _construct(env_id: str, library: Any, spec: Any, kwargs: dict[str, Any]) -> Env:
     """The env without a time limit. gym's own `make` is avoided: in 0.26 its wrappers break on the old API."""
+    if spec.id == "LunarLanderContinuous-v2" and not IS_OLD_GYM:
+        raise UserError(f"gym 0.26's {spec.id} fails on NumPy 2. Use LunarLanderContinuous-v3, or the legacy stack.")
     try:
         with quietly():
             if library not in (None, gym):
                 return library.make(spec.id, disable_env_checker=True, max_episode_steps=-1, **kwargs)
-            env = _load(spec.entry_point)(**{**registered_kwargs(spec), **kwargs})
-            return _Float64Actions(env) if tasks.family(spec) == "box2d" and not IS_OLD_GYM else env
+            return _load(spec.entry_point)(**{**registered_kwargs(spec), **kwargs})
     except TypeError as error:
         if "argument" not in str(error):
             raise
