@@ -77,7 +77,7 @@ def test_a_registered_network_trains_and_reloads(monkeypatch):
 
 
 def test_a_convolutional_network_trains_and_reloads():
-    env = envs.make("toy_envs:Pixels-v0")
+    env = envs.make("toy_envs:Pixels-v0", max_episode_steps=3)  # so that every fifth sample shows all its images
     model = learn(env=env, network="cnn_small", seed=0, max_iters=10, timesteps_per_batch=50, max_kl=0.1, gamma=0)
     model.save("model")
     assert load_policy("model").predict(env.reset())[0] == 1
