@@ -1,3 +1,4 @@
+import functools
 import json
 import random
 import secrets
@@ -49,25 +50,18 @@ def refused(capsys):
     return run_and_fail
 
 
+def json_of(command, capsys, *args):
+    """Runs the command with --json and returns its object."""
+    capsys.readouterr()
+    run.main([command, "--json", *map(str, args)])
+    return json.loads(capsys.readouterr().out)
+
+
 @pytest.fixture
 def evaluate(capsys):
-    """Runs `evaluate --json` and returns its object."""
-
-    def call(*args):
-        capsys.readouterr()
-        run.main(["evaluate", "--json", *map(str, args)])
-        return json.loads(capsys.readouterr().out)
-
-    return call
+    return functools.partial(json_of, "evaluate", capsys)
 
 
 @pytest.fixture
 def inspect(capsys):
-    """Runs `inspect --json` and returns its object."""
-
-    def call(*args):
-        capsys.readouterr()
-        run.main(["inspect", "--json", *map(str, args)])
-        return json.loads(capsys.readouterr().out)
-
-    return call
+    return functools.partial(json_of, "inspect", capsys)

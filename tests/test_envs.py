@@ -40,7 +40,7 @@ def one_step_errors(data, env):
 @pytest.mark.parametrize("recording", [*EXACT, "Hopper-v2-policy"])
 def test_one_step_matches_the_original(recording):
     errors = one_step_errors(golden(recording), envs.make(recording.replace("-policy", "")).unwrapped)
-    assert np.all(errors < [1e-8, 1e-6])
+    assert np.all(errors < [1e-8, 1e-8 if recording.startswith("Hopper") else 1e-6])
 
 
 @pytest.mark.parametrize("env_id", FREE_BODIES)

@@ -63,10 +63,9 @@ def read_statistics(path: Path) -> tuple[dict[str, Any], str]:
     with containers.opened(containers.checkpoint_index(path) or path, "statistics") as contents:
         recognition.expect(contents, "statistics", "policy")
         statistics, name = _read(contents)
-    if name == "running-mean-std" and statistics["ob_rms"] and path.with_name("ret_rms.pkl").is_file():
-        statistics["ret_rms"] = (
-            read_statistics(path.with_name("ret_rms.pkl"))[0]["ret_rms"] if path.name == "obs_rms.pkl" else None
-        )
+    partner = path.with_name("ret_rms.pkl")
+    if name == "running-mean-std" and statistics["ob_rms"] and path.name == "obs_rms.pkl" and partner.is_file():
+        statistics["ret_rms"] = read_statistics(partner)[0]["ret_rms"]
     return statistics, name
 
 
