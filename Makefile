@@ -4,7 +4,9 @@ UV ?= uv
 
 CURRENT = PATH="$(CURDIR)/.venv/bin:$$PATH"
 LEGACY = PATH="$(CURDIR)/.venv-legacy/bin:$$PATH"
-COMPILE = $(UV) pip compile --quiet setup.py --no-header --no-annotate $(addprefix --extra ,mpich test arrow atari box2d video mlflow wandb)
+COMPILE = $(UV) pip compile --quiet setup.py --no-header --no-annotate $(addprefix --extra ,build mpich test arrow atari box2d video mlflow wandb)
+# stable-baselines asks for these two. The atari extra's OpenCV, which needs no libGL, and ale-py take their places.
+LEGACY_ONLY = --extra stable-baselines --no-emit-package opencv-python --no-emit-package atari-py --generate-hashes
 
 .PHONY: install train test test-legacy lint bench lock which-python37
 
@@ -34,7 +36,7 @@ lock:
 	{ echo '# The current stack: Python 3.11 and later. Rewritten by `make lock`.'; \
 	  $(COMPILE) --extra lint --universal --python-version 3.11; } > requirements/current.new
 	{ echo '# The legacy stack: Python 3.7 on x86-64 Linux. Rewritten by `make lock`.'; \
-	  $(COMPILE) --python $(PYTHON37) --python-version 3.7; } > requirements/legacy.new
+	  $(COMPILE) $(LEGACY_ONLY) --python $(PYTHON37) --python-version 3.7; } > requirements/legacy.new
 	mv requirements/current.new requirements/current.txt
 	mv requirements/legacy.new requirements/legacy.txt
 

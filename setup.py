@@ -48,10 +48,12 @@ setup(
         "video": ["imageio-ffmpeg", PYGAME],
         "mlflow": [f"mlflow-skinny; {CURRENT}"],
         "wandb": [f"wandb; {CURRENT}"],
+        "stable-baselines": [f"stable-baselines==2.10.2; {LEGACY}"],
         "mpi": ["mpi4py"],
         "mpich": ["mpi4py", "mpich"],
         "pandas": ["pandas"],
         "test": ["pandas", "pytest", "pytest-xdist", "setuptools", "wheel"],
+        "build": ["setuptools", "wheel", f"cython>=3.0.1; {LEGACY}"],  # Python 3.7 has no wheel of mpi4py
         "lint": [f"mypy; {CURRENT}", f"ruff; {CURRENT}", f"types-PyYAML; {CURRENT}"],
     },
 )

@@ -1,18 +1,26 @@
 #!/bin/sh
 # Usage: requirements/install.sh PYTHON VENV LOCK
 # Creates VENV and installs LOCK and this checkout in it. With MPI=site, uses the MPI already on PATH.
+# Nothing outside the lock is downloaded, and pip checks the hashes of a lock that has them.
 set -eu
 python=$1 venv=$2 lock=$3
 
 "$python" -m venv "$venv"
 PATH="$(cd "$venv" && pwd)/bin:$PATH"
-pip="$venv/bin/python -m pip install --quiet --disable-pip-version-check"
+pip="$venv/bin/python -m pip install --quiet --disable-pip-version-check --no-deps --no-build-isolation"
 
-skip='^mpi4py=='
-if [ "${MPI:-wheel}" = site ]; then skip='^(mpi4py|mpich)=='; fi
-grep -Ev "$skip" "$lock" > "$venv/lock.txt"
-$pip --no-deps -r "$venv/lock.txt"
+# Installs the entries of the lock that grep picks with these arguments. An entry's hashes are joined to its line.
+install_entries() {
+  awk '{ if (sub(/\\$/, "")) printf "%s", $0; else print }' "$lock" | grep -E "$@" > "$venv/lock.txt"
+  $pip -r "$venv/lock.txt"
+}
+
+later='mpi4py'
+if [ "${MPI:-wheel}" = site ]; then later='mpi4py|mpich'; fi
+install_entries '^(setuptools|wheel|packaging)=='
+install_entries -v "^($later)=="
 
 # Python 3.7 has no mpi4py wheel: it compiles against the MPI installed above, far sooner unoptimised.
-CFLAGS="-O0 -g0" $pip --no-deps "$(grep '^mpi4py==' "$lock")"
-$pip --no-deps --no-build-isolation --editable .
+export CFLAGS="-O0 -g0"
+install_entries '^mpi4py=='
+$pip --editable .
