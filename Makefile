@@ -1,6 +1,8 @@
 PYTHON ?= python3
 PYTHON37 ?= $(firstword $(wildcard $(HOME)/.pyenv/versions/3.7.*/bin/python) python3.7)
 UV ?= uv
+DOCKER ?= docker
+IMAGE ?= baselines_imit:legacy
 
 CURRENT = PATH="$(CURDIR)/.venv/bin:$$PATH"
 LEGACY = PATH="$(CURDIR)/.venv-legacy/bin:$$PATH"
@@ -8,9 +10,11 @@ COMPILE = $(UV) pip compile --quiet setup.py --no-header --no-annotate $(addpref
 # stable-baselines asks for these two. The atari extra's OpenCV, which needs no libGL, and ale-py take their places.
 LEGACY_ONLY = --extra stable-baselines --no-emit-package opencv-python --no-emit-package atari-py --generate-hashes
 
-.PHONY: install train test test-legacy lint bench lock which-python37
+.PHONY: install install-legacy train test test-legacy image lint bench lock which-python37
 
 install: .venv/installed
+
+install-legacy: .venv-legacy/installed
 
 train: .venv/installed
 	$(CURRENT) mpirun -np 8 python run.py --alg=gail --env=Hopper-v2
@@ -20,6 +24,9 @@ test: .venv/installed
 
 test-legacy: .venv-legacy/installed
 	$(LEGACY) python -m pytest -n 2
+
+image:
+	$(DOCKER) build --tag $(IMAGE) .
 
 lint: .venv/installed
 	$(CURRENT) ruff check .

@@ -25,7 +25,7 @@ setup(
         "cloudpickle",
         "h5py",
         "matplotlib",
-        "numpy",
+        "numpy<2.4",  # 2.4 stopped taking an array of one element for a number, as baselines' forks do throughout
         "pyyaml",
         "scipy",
         "threadpoolctl",

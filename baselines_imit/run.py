@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from importlib import import_module
 from typing import Any, Callable, Mapping, Sequence
 
 from baselines_imit import logger, registry
@@ -23,6 +24,7 @@ __all__ = [
     "get_env_type",
     "get_learn_function",
     "get_learn_function_defaults",
+    "import_module",
     "main",
     "parse",
     "parse_cmdline_kwargs",
@@ -81,7 +83,7 @@ def train(args: Any, extra_args: Mapping[str, Any]) -> tuple[Any, VecEnv]:
 def main(args: Sequence[str] | None = None) -> Any:
     """Runs a command line, with or without the program's name in front. Returns the model if one was trained."""
     argv = list(sys.argv if args is None else args)
-    has_name = bool(argv) and not argv[0].startswith("--") and argv[0] not in ("-h", *COMMANDS)
+    has_name = bool(argv) and not argv[0].startswith("--") and argv[0] not in ("-h", "exec", *COMMANDS)
     return dispatch(argv[1:] if has_name else argv)
 
 

@@ -13,6 +13,7 @@ PACKAGE = ROOT / "baselines_imit"
 LAYERS = [
     ["run"],
     ["commands"],
+    ["compat"],
     ["experiments"],
     ["objects"],
     ["gail", "ppo2", "copos"],
@@ -47,11 +48,14 @@ def test_imports_point_down_the_layers():
         for path, name in imports()
         if name[0] == "baselines_imit" and name[1:] and depth[name[1]] < depth[Path(path.parts[0]).stem]
     }
+    fronts = ("gail/run_mujoco.py", "gail/behavior_clone.py")  # programs, at the paths that baselines gave them
+    upward = {(path, layer) for path, layer in upward if path not in fronts}
     assert upward == {("common/cmd_util.py", "envs"), ("common/atari_wrappers.py", "envs")}
 
 
 def test_each_heavy_library_is_imported_in_one_place():
-    assert [path for path, name in imports() if name[0] in ADAPTERS and path != Path("core", ADAPTERS[name[0]])] == []
+    ours = [(path, name[0]) for path, name in imports() if path.parts[0] != "compat"]  # which patches them
+    assert [path for path, name in ours if name in ADAPTERS and path != Path("core", ADAPTERS[name])] == []
 
 
 def test_importing_loads_nothing_heavy_and_changes_nothing():

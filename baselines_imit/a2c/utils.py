@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import functools
 from typing import Any, Callable, Sequence
 
 import numpy as np
 
-from baselines_imit.common.tf_util import intprod, normc_initializer, var_shape
+from baselines_imit.common.tf_util import flattenallbut0, intprod, normc_initializer, var_shape
 from baselines_imit.core.tf import Tensor, tf
 
 Initializer = Callable[..., np.ndarray]
@@ -59,18 +60,16 @@ def conv(
     pad: str = "VALID",
     init_scale: float = 1.0,
     init: str = "orthogonal",
+    one_dim_bias: bool = False,
 ) -> Tensor:
     """`nf` filters of size `rf` x `rf` on images [batch, height, width, channels]."""
     with tf.variable_scope(scope):
         w = tf.get_variable("w", [rf, rf, var_shape(x)[3], nf], initializer=INITIALIZERS[init](init_scale))
-        b = tf.get_variable("b", [1, 1, 1, nf], initializer=tf.constant_initializer(0.0))
+        b = tf.get_variable("b", [nf] if one_dim_bias else [1, 1, 1, nf], initializer=tf.constant_initializer(0.0))
         return tf.nn.conv2d(x, w, strides=[1, stride, stride, 1], padding=pad) + b
 
 
-def conv_to_fc(x: Tensor) -> Tensor:
-    """Flattens all but the batch axis."""
-    shape = var_shape(x)
-    return x if len(shape) == 2 else tf.reshape(x, [-1, intprod(shape[1:])])
+conv_to_fc = flattenallbut0
 
 
 def layer_norm(x: Tensor, gain_name: str, bias_name: str, epsilon: float) -> Tensor:
@@ -89,15 +88,15 @@ def _layer_normaliser(size: int, gain_name: str, bias_name: str, epsilon: float 
 
 
 def lstm_over_steps(
-    x: Tensor, starts: Tensor, state: Tensor, scope: str, nh: int, layer_norm: bool = False
+    x: Tensor, starts: Tensor, state: Tensor, scope: str, nh: int, layer_norm: bool = False, init_scale: float = 1.0
 ) -> tuple[Tensor, Tensor]:
     """An LSTM on x [envs * T, in], env by env. Returns its outputs [envs * T, nh] and its last state.
 
     A state [envs, 2 * nh] is the cell, then the output. It is zeroed before each step where `starts` [envs * T] is 1.
     """
     with tf.variable_scope(scope):
-        wx = tf.get_variable("wx", [var_shape(x)[1], 4 * nh], initializer=ortho_init())
-        wh = tf.get_variable("wh", [nh, 4 * nh], initializer=ortho_init())
+        wx = tf.get_variable("wx", [var_shape(x)[1], 4 * nh], initializer=ortho_init(init_scale))
+        wh = tf.get_variable("wh", [nh, 4 * nh], initializer=ortho_init(init_scale))
         b = tf.get_variable("b", [4 * nh], initializer=tf.constant_initializer(0.0))
         norm_x, norm_h, norm_c = (
             _layer_normaliser(size, f"g{part}", f"b{part}") if layer_norm else tf.identity
@@ -117,3 +116,33 @@ def lstm_over_steps(
     states = tf.scan(step, (by_step(norm_x(tf.matmul(x, wx)) + b, 4 * nh), by_step(starts, 1)), state)
     tf.gradients(states, [wx, wh])  # TensorFlow 2 rewrites a loop for its first gradient, which no session may precede
     return tf.reshape(tf.transpose(states[:, :, nh:], [1, 0, 2]), [-1, nh]), states[-1]
+
+
+def batch_to_seq(h: Tensor, nbatch: int, nsteps: int, flat: bool = False) -> list[Tensor]:
+    """Rows [nbatch * nsteps, ...], env by env, as one tensor for each step: [nbatch, width], or [nbatch] if `flat`."""
+    return tf.unstack(tf.reshape(h, [nbatch, nsteps] if flat else [nbatch, nsteps, -1]), axis=1)
+
+
+def seq_to_batch(h: Sequence[Tensor], flat: bool = False) -> Tensor:
+    """The inverse of `batch_to_seq`."""
+    return tf.reshape(tf.stack(h, 1), [-1] if flat else [-1, var_shape(h[0])[-1]])
+
+
+def lstm(
+    xs: Sequence[Tensor],
+    ms: Sequence[Tensor],
+    s: Tensor,
+    scope: str,
+    nh: int,
+    init_scale: float = 1.0,
+    *,
+    layer_norm: bool = False,
+) -> tuple[list[Tensor], Tensor]:
+    """`lstm_over_steps` for inputs and episode starts as `batch_to_seq` gives them."""
+    outputs, state = lstm_over_steps(
+        seq_to_batch(xs), seq_to_batch(ms, flat=True), s, scope, nh, layer_norm, init_scale
+    )
+    return tf.unstack(tf.reshape(outputs, [var_shape(xs[0])[0] or -1, len(xs), nh]), axis=1), state
+
+
+lnlstm = functools.partial(lstm, layer_norm=True)

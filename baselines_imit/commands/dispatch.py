@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib
 import traceback
 from typing import Any, Sequence
 
@@ -19,11 +20,14 @@ USAGE = """Usage:
   python run.py record MODEL --out FILE                                 make demonstrations from a policy
   python run.py inspect PATH                                            say what a file or a run folder is
   python run.py convert IN OUT --to FORMAT                              rewrite demonstrations or a model
+  python run.py exec SCRIPT [ARGS]                                      run a script written for baselines, unchanged
 """
 
 
 def dispatch(argv: Sequence[str]) -> Any:
     """`argv` comes without the program's name. Returns the model if one was trained."""
+    if argv and argv[0] == "exec":  # the words, the errors and the exit status are the script's
+        return importlib.import_module("baselines_imit.commands.exec").main(argv[1:])
     try:
         return _run(argv)
     except UserError as error:
@@ -45,7 +49,7 @@ def _run(argv: Sequence[str]) -> Any:
     if not argv or argv[0].startswith("-"):
         return say(f"{USAGE}\n{train.help_text(argv)}") if wants_help(argv) else train.main(argv)
     if argv[0] not in COMMANDS:
-        raise UserError(f"Unknown command '{argv[0]}'.{did_you_mean(argv[0], COMMANDS)}\n{USAGE.rstrip()}")
+        raise UserError(f"Unknown command '{argv[0]}'.{did_you_mean(argv[0], [*COMMANDS, 'exec'])}\n{USAGE.rstrip()}")
     command = COMMANDS[argv[0]]
     if wants_help(argv):
         return say(f"{command.__doc__}\nUsage: {command.USAGE}\n\n{command.Options.help({})}")

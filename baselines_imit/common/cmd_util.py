@@ -5,13 +5,33 @@ from __future__ import annotations
 import argparse
 import dataclasses
 import functools
+import os
+from collections import OrderedDict
 from dataclasses import dataclass
 from typing import Any, Sequence
 
+from baselines_imit import logger
+from baselines_imit.bench import Monitor
+from baselines_imit.common.misc_util import set_global_seeds
+from baselines_imit.common.wrappers import ObservationWrapper
+from baselines_imit.core import spaces
+from baselines_imit.core.gym import Env, gym
 from baselines_imit.core.settings import Settings, convert, setting, split_flags
+from baselines_imit.envs.catalog import make
 from baselines_imit.envs.training_envs import make_env, make_mujoco_env, make_vec_env
 
-__all__ = ["arg_parser", "common_arg_parser", "make_env", "make_mujoco_env", "make_vec_env", "parse_unknown_args"]
+__all__ = [
+    "arg_parser",
+    "atari_arg_parser",
+    "common_arg_parser",
+    "make_env",
+    "make_mujoco_env",
+    "make_robotics_env",
+    "make_vec_env",
+    "mujoco_arg_parser",
+    "parse_unknown_args",
+    "robotics_arg_parser",
+]
 
 
 @dataclass
@@ -66,6 +86,39 @@ def common_arg_parser() -> argparse.ArgumentParser:
     }.items():
         parser.add_argument(f"--{name}", type=float, default=default, help="For the script itself to pass on.")
     return parser
+
+
+mujoco_arg_parser = atari_arg_parser = common_arg_parser
+
+
+def robotics_arg_parser() -> argparse.ArgumentParser:
+    parser = arg_parser()
+    parser.add_argument("--env", default="FetchReach-v0", help="The env's id.")
+    parser.add_argument("--seed", type=int, help="The random seed.")
+    parser.add_argument("--num-timesteps", type=int, default=10**6, help="The budget of env steps.")
+    return parser
+
+
+class FlattenDictWrapper(ObservationWrapper):
+    """One vector of the parts `dict_keys` of a Dict observation, in that order."""
+
+    def __init__(self, env: Env, dict_keys: Sequence[str]) -> None:
+        super().__init__(env)
+        parts = self.env.observation_space.spaces
+        self._kept = gym.spaces.Dict(OrderedDict((key, parts[key]) for key in dict_keys))
+        self.observation_space = spaces.as_box(self._kept)
+
+    def observation(self, obs: Any) -> Any:
+        return spaces.flatten(self._kept, obs)
+
+
+def make_robotics_env(env_id: str, seed: int | None, rank: int = 0) -> Env:
+    """An installed goal env that shows its observation and its desired goal, with `is_success` in its monitor."""
+    set_global_seeds(seed)
+    folder = logger.get_dir()
+    env = FlattenDictWrapper(make(env_id), ["observation", "desired_goal"])
+    env.seed(seed)
+    return Monitor(env, folder and os.path.join(folder, str(rank)), info_keywords=("is_success",))
 
 
 def parse_unknown_args(args: Sequence[str]) -> dict[str, str]:

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 import math
-from abc import ABC, abstractmethod
-from typing import Any, Mapping, Sequence
+from typing import Any, Callable, Mapping, Sequence
 
 import numpy as np
 
@@ -16,7 +16,9 @@ from baselines_imit.core.policy import Layer
 from baselines_imit.core.tf import Tensor, tf
 
 
-class Pd(ABC):
+class Pd:
+    """Not abstract, since forks' subclasses define only what they use."""
+
     def __init__(self, flat: Tensor) -> None:
         self.flat = flat
 
@@ -26,21 +28,21 @@ class Pd(ABC):
     def logp(self, x: Tensor) -> Tensor:
         return -self.neglogp(x)
 
-    @abstractmethod
-    def mode(self) -> Tensor: ...
+    def mode(self) -> Tensor:
+        raise NotImplementedError
 
-    @abstractmethod
-    def sample(self) -> Tensor: ...
+    def sample(self) -> Tensor:
+        raise NotImplementedError
 
-    @abstractmethod
-    def neglogp(self, x: Tensor) -> Tensor: ...
+    def neglogp(self, x: Tensor) -> Tensor:
+        raise NotImplementedError
 
-    @abstractmethod
-    def entropy(self) -> Tensor: ...
+    def entropy(self) -> Tensor:
+        raise NotImplementedError
 
-    @abstractmethod
     def kl(self, other: Any) -> Tensor:
         """KL(self || other)."""
+        raise NotImplementedError
 
 
 class DiagGaussianPd(Pd):
@@ -143,20 +145,26 @@ class BernoulliPd(Pd):
         return other.neglogp(self.mean) - self.entropy()
 
 
-class PdType(ABC):
-    """A family of distributions, which knows the shapes of its parameters and samples."""
+class PdType:
+    """A family of distributions, which knows the shapes of its parameters and samples.
 
-    def __init__(self, param_size: int, sample_shape: list[int], sample_dtype: str) -> None:
-        self._param_size, self._sample_shape, self._sample_dtype = param_size, sample_shape, sample_dtype
+    A subclass passes them to this constructor, or overrides `param_shape`, `sample_shape` and `sample_dtype`.
+    """
 
-    @abstractmethod
-    def pdfromflat(self, flat: Tensor) -> Pd: ...
+    def __init__(self, param_size: int = 0, sample_shape: Sequence[int] = (), sample_dtype: str = "float32") -> None:
+        self._param_size, self._sample_shape, self._sample_dtype = param_size, list(sample_shape), sample_dtype
+
+    def pdclass(self) -> Callable[[Tensor], Pd]:
+        raise NotImplementedError
+
+    def pdfromflat(self, flat: Tensor) -> Pd:
+        return self.pdclass()(flat)
 
     def pdfromlatent(
         self, latent_vector: Tensor, init_scale: float = 1.0, init_bias: float = 0.0, init: str = "orthogonal"
     ) -> tuple[Pd, Tensor]:
         """Adds the dense head `pi`; returns the distribution and the head's output."""
-        flat = fc(latent_vector, "pi", self._param_size, init_scale=init_scale, init_bias=init_bias, init=init)
+        flat = fc(latent_vector, "pi", self.param_shape()[0], init_scale=init_scale, init_bias=init_bias, init=init)
         return self.pdfromflat(flat), flat
 
     def head(self, variables: Mapping[str, np.ndarray]) -> tuple[Layer, np.ndarray | None]:
@@ -173,10 +181,10 @@ class PdType(ABC):
         return tf.as_dtype(self._sample_dtype)
 
     def param_placeholder(self, prepend_shape: Sequence[int | None], name: str | None = None) -> Tensor:
-        return tf.placeholder(tf.float32, [*prepend_shape, self._param_size], name=name)
+        return tf.placeholder(tf.float32, [*prepend_shape, *self.param_shape()], name=name)
 
     def sample_placeholder(self, prepend_shape: Sequence[int | None], name: str | None = None) -> Tensor:
-        return tf.placeholder(self.sample_dtype(), [*prepend_shape, *self._sample_shape], name=name)
+        return tf.placeholder(self.sample_dtype(), [*prepend_shape, *self.sample_shape()], name=name)
 
 
 class DiagGaussianPdType(PdType):
@@ -196,8 +204,8 @@ class DiagGaussianPdType(PdType):
         self.scale = np.concatenate([(high - low) / 2, np.ones(size)]).astype(np.float32)
         self.shift = np.concatenate([(high + low) / 2, np.log((high - low) / 2)]).astype(np.float32)
 
-    def pdfromflat(self, flat: Tensor) -> Pd:
-        return DiagGaussianPd(flat)
+    def pdclass(self) -> Callable[[Tensor], Pd]:
+        return DiagGaussianPd
 
     def pdfromlatent(
         self, latent_vector: Tensor, init_scale: float = 1.0, init_bias: float = 0.0, init: str = "orthogonal"
@@ -231,8 +239,8 @@ class CategoricalPdType(PdType):
         super().__init__(ncat, [], "int32")
         self.ncat = ncat
 
-    def pdfromflat(self, flat: Tensor) -> Pd:
-        return CategoricalPd(flat)
+    def pdclass(self) -> Callable[[Tensor], Pd]:
+        return CategoricalPd
 
 
 class NaturalGaussianPdType(DiagGaussianPdType):
@@ -269,8 +277,8 @@ class MultiCategoricalPdType(PdType):
         super().__init__(int(sum(nvec)), [len(nvec)], "int32")
         self.ncats = nvec
 
-    def pdfromflat(self, flat: Tensor) -> Pd:
-        return MultiCategoricalPd(self.ncats, flat)
+    def pdclass(self) -> Callable[[Tensor], Pd]:
+        return functools.partial(MultiCategoricalPd, self.ncats)
 
 
 class BernoulliPdType(PdType):
@@ -278,8 +286,8 @@ class BernoulliPdType(PdType):
         super().__init__(size, [size], "int32")
         self.size = size
 
-    def pdfromflat(self, flat: Tensor) -> Pd:
-        return BernoulliPd(flat)
+    def pdclass(self) -> Callable[[Tensor], Pd]:
+        return BernoulliPd
 
 
 def make_pdtype(
@@ -290,6 +298,8 @@ def make_pdtype(
     copos: bool = False,
 ) -> PdType:
     if isinstance(ac_space, spaces.Box) and len(ac_space.shape) == 1:
+        if not (observation_dependent_var or rescale_actions or copos) and init_std == 1:
+            return DiagGaussianPdType(ac_space.shape[0])  # a fork may have put its own class under this name
         gaussian = NaturalGaussianPdType if copos else DiagGaussianPdType
         bounds = ac_space if rescale_actions else None
         return gaussian(ac_space.shape[0], observation_dependent_var and not copos, bounds, init_std)

@@ -1,11 +1,14 @@
 from __future__ import annotations
 
+import argparse
 import random
 import sys
+from typing import Any, Iterator, Sequence
 
 import numpy as np
 
 from baselines_imit.core import mpi
+from baselines_imit.core.errors import UserError
 from baselines_imit.core.tf import tf
 
 
@@ -16,3 +19,17 @@ def set_global_seeds(i: int | None) -> None:
     np.random.seed(seed)
     if "tensorflow" in sys.modules:
         tf.set_random_seed(seed)
+
+
+def zipsame(*seqs: Sequence[Any]) -> Iterator[tuple[Any, ...]]:
+    lengths = [len(seq) for seq in seqs]
+    if len(set(lengths)) > 1:
+        raise UserError(f"zipsame needs sequences of one length, not of {lengths}.")
+    return zip(*seqs)
+
+
+def boolean_flag(parser: argparse.ArgumentParser, name: str, default: bool = False, help: str | None = None) -> None:
+    """Adds the switches --<name> and --no-<name>."""
+    dest = name.replace("-", "_")
+    parser.add_argument(f"--{name}", dest=dest, action="store_true", default=default, help=help)
+    parser.add_argument(f"--no-{name}", dest=dest, action="store_false", default=default)

@@ -132,6 +132,10 @@ def cnn(pad: str = "VALID") -> Callable[[Tensor], Tensor]:
     return _convolutional([(32, 8, 4), (64, 4, 2), (64, 3, 1)], 512, pad)
 
 
+def nature_cnn(unscaled_images: Tensor, pad: str = "VALID") -> Tensor:
+    return cnn(pad)(unscaled_images)
+
+
 @register("cnn_small")
 def cnn_small(pad: str = "VALID") -> Callable[[Tensor], Tensor]:
     return _convolutional([(8, 8, 4), (16, 4, 2)], 128, pad)

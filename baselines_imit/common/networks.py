@@ -10,9 +10,15 @@ from typing import Any, Callable, Mapping
 from baselines_imit.a2c.utils import conv_to_fc
 from baselines_imit.core import activations, expressions
 from baselines_imit.core.errors import UserError, did_you_mean
-from baselines_imit.core.tf import Tensor
+from baselines_imit.core.tf import Tensor, tf
 
 mapping: dict[str, Callable[..., Network]] = {}
+
+
+@functools.lru_cache(maxsize=None)
+def _unpacking(tensor_class: type) -> type:
+    """In the baselines of 2018 a network returned a pair, and later a tensor. Forks of both kinds call ours."""
+    return type("Latent", (tensor_class,), {"__iter__": lambda latent: iter((latent, None)), "__slots__": ()})
 
 
 @dataclass(frozen=True)
@@ -23,8 +29,14 @@ class Network:
     kwargs: Mapping[str, Any]
     function: Callable[[Tensor], Any] = field(compare=False)
 
-    def __call__(self, x: Tensor) -> Any:
-        return self.function(x)
+    def __call__(self, x: Tensor, *args: Any, **kwargs: Any) -> Any:
+        """The latent, which also unpacks as (latent, None); for a recurrent network, the pair itself."""
+        output = self.function(x, *args, **kwargs)
+        if isinstance(output, tuple):
+            return output
+        latent = tf.identity(output)
+        latent.__class__ = _unpacking(type(latent))
+        return latent
 
     def build(self, x: Tensor) -> tuple[Tensor, Mapping[str, Any] | None]:
         """The latent [N, width], and a recurrent network's S, M, state and initial_state; None for other networks."""

@@ -12,9 +12,11 @@ from baselines_imit.common.distributions import PdType, make_pdtype
 from baselines_imit.common.input import encode_observation, observation_placeholder
 from baselines_imit.common.models import Mlp, Network, make_network
 from baselines_imit.common.mpi_running_mean_std import RunningMeanStd
-from baselines_imit.common.tf_util import function, intprod, var_shape
+from baselines_imit.common.tf_util import function, intprod, load_state, save_state, var_shape
 from baselines_imit.core.errors import UserError
+from baselines_imit.core.files import PathLike
 from baselines_imit.core.gym import Env
+from baselines_imit.core.spaces import is_discrete
 from baselines_imit.core.tf import Session, Tensor, tf
 
 
@@ -35,6 +37,7 @@ class PolicyWithValue:
         init: str = "orthogonal",
         sess: Session = None,
         recurrent: Mapping[str, Any] | None = None,
+        estimate_q: bool = False,
     ) -> None:
         self.X, self.pdtype, self.rms, self.latent = X, pdtype, rms, latent
         self.S, self.M, self.state, self.initial_state = (
@@ -43,7 +46,10 @@ class PolicyWithValue:
         self.inputs = [X] if recurrent is None else [X, self.S, self.M]
         self.sess = sess or tf.get_default_session()
         self.pd, self.pi = pdtype.pdfromlatent(latent, init_scale=0.01, init=init)
-        self.vf = fc(vf_latent, "vf", 1, init=init)[:, 0]
+        if estimate_q:
+            self.vf = self.q = fc(vf_latent, "q", pdtype.param_shape()[0], init=init)
+        else:
+            self.vf = fc(vf_latent, "vf", 1, init=init)[:, 0]
         self.action = self.pd.sample()
         self.neglogp = self.pd.neglogp(self.action)
 
@@ -64,6 +70,13 @@ class PolicyWithValue:
 
     def value(self, ob: Any, *_: Any, S: Any = None, M: Any = None, **__: Any) -> np.ndarray:
         return self._run(self._value, ob, S, M)
+
+    def save(self, save_path: PathLike) -> None:
+        """Writes all of the session's variables as a TensorFlow checkpoint."""
+        save_state(save_path, self.sess)
+
+    def load(self, load_path: PathLike) -> None:
+        load_state(load_path, self.sess)
 
     def head(self, observation: Any, S: Any = None) -> Any:
         """The value of `pi`, or for a recurrent policy that and the next state: a `core.policy.Policy`'s network."""
@@ -94,6 +107,7 @@ def build_policy(
     policy_network: Any,
     value_network: Any = None,
     normalize_observations: bool = False,
+    estimate_q: bool = False,
     *,
     shared_layers: int = 0,
     observation_dependent_var: bool = False,
@@ -108,8 +122,10 @@ def build_policy(
     `value_network` is None or 'shared' for one trunk, 'copy' for a second network like the first, or a network. A
     second network starts from the first `shared_layers` layers of an mlp policy.
     `normalize_observations` puts the running filter `rms` in front of both; whoever trains the policy updates it.
-    `copos` gives the head in natural parameters.
+    `copos` gives the head in natural parameters. With `estimate_q`, `vf` and `q` hold a value for each action.
     """
+    if estimate_q and not is_discrete(env.action_space):
+        raise UserError(f"estimate_q needs Discrete actions, not {env.action_space}. Leave it out.")
     network = make_network(policy_network, **policy_kwargs)
 
     def policy_fn(
@@ -130,7 +146,17 @@ def build_policy(
                 vf_latent = (network if value_network == "copy" else make_network(value_network)).latent(x)
         dependent = observation_dependent_var or not gaussian_fixed_var
         pdtype = make_pdtype(env.action_space, dependent, rescale_actions, init_std, copos)
-        return PolicyWithValue(pdtype, X, latent, vf_latent, rms=rms, init=network.init, sess=sess, recurrent=recurrent)
+        return PolicyWithValue(
+            pdtype,
+            X,
+            latent,
+            vf_latent,
+            rms=rms,
+            init=network.init,
+            sess=sess,
+            recurrent=recurrent,
+            estimate_q=estimate_q,
+        )
 
     return policy_fn
 

@@ -6,7 +6,19 @@ from typing import Any
 
 import numpy as np
 
+from baselines_imit.common.tf_util import function, get_session
 from baselines_imit.core.mpi import World
+from baselines_imit.core.tf import tf
+
+
+def update_mean_var_count_from_moments(
+    mean: Any, var: Any, count: float, batch_mean: Any, batch_var: Any, batch_count: float
+) -> tuple[Any, Any, float]:
+    """The mean, population variance and count of two sets of rows together."""
+    share = batch_count / (count + batch_count)
+    shift = batch_mean - mean
+    pooled = (1 - share) * var + share * batch_var + share * (1 - share) * shift**2
+    return mean + share * shift, pooled, count + batch_count
 
 
 class RunningMeanStd:
@@ -28,11 +40,9 @@ class RunningMeanStd:
         self.update_from_moments(self.mean + shift, np.maximum(second / count - shift**2, 0), float(count.max()))
 
     def update_from_moments(self, batch_mean: np.ndarray, batch_var: np.ndarray, batch_count: float) -> None:
-        share = batch_count / (self.count + batch_count)
-        shift = batch_mean - self.mean
-        self.mean = self.mean + share * shift
-        self.var = (1 - share) * self.var + share * batch_var + share * (1 - share) * shift**2
-        self.count += batch_count
+        self.mean, self.var, self.count = update_mean_var_count_from_moments(
+            self.mean, self.var, self.count, batch_mean, batch_var, batch_count
+        )
 
     def state(self) -> dict[str, Any]:
         """Lists, not arrays: arrays pickled by NumPy 2 do not load on the legacy stack."""
@@ -49,3 +59,27 @@ class RunningMeanStd:
 
     __getstate__ = state
     __setstate__ = restore
+
+
+class TfRunningMeanStd:
+    """The same statistics in variables, so that they are saved and loaded with the graph. `std` holds the variance."""
+
+    def __init__(self, epsilon: float = 1e-4, shape: tuple[int, ...] = (), scope: str = "") -> None:
+        session, starts = get_session(), {"mean": np.zeros(shape), "std": np.ones(shape), "count": np.array(epsilon)}
+        with tf.variable_scope(scope, reuse=tf.AUTO_REUSE):
+            variables = [
+                tf.get_variable(name, dtype=tf.float64, initializer=start, trainable=False)
+                for name, start in starts.items()
+            ]
+        session.run([variable.initializer for variable in variables])
+        values = [tf.placeholder(tf.float64, start.shape) for start in starts.values()]
+        self._read = function([], variables)
+        self._write = function(values, [], updates=list(map(tf.assign, variables, values)))
+
+    mean = property(lambda self: self._read()[0])
+    var = property(lambda self: self._read()[1])
+    count = property(lambda self: self._read()[2])
+
+    def update(self, x: np.ndarray) -> None:
+        mean, var, count = self._read()
+        self._write(*update_mean_var_count_from_moments(mean, var, count, np.mean(x, 0), np.var(x, 0), len(x)))

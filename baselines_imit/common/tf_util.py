@@ -1,12 +1,19 @@
-"""Sessions, graph functions and flat parameter vectors. Everything builds in the caller's default graph."""
+"""Sessions, graph functions, flat parameter vectors and saved variables, all in the caller's default graph."""
 
 from __future__ import annotations
 
+import functools
 import os
+import pickle
+import weakref
 from typing import Any, Callable, Mapping, Sequence
 
 import numpy as np
 
+from baselines_imit import logger
+from baselines_imit.core import containers
+from baselines_imit.core.errors import UserError
+from baselines_imit.core.files import PathLike, atomic_write, user_path
 from baselines_imit.core.tf import Session, Tensor, compile_call, session_config, tf
 
 
@@ -30,6 +37,22 @@ def get_session(config: Any = None) -> Session:
     return tf.get_default_session() or make_session(config=config, make_default=True)
 
 
+def in_session(f: Callable[..., Any]) -> Callable[..., Any]:
+    """Decorates a function so that each call has a new default session."""
+
+    @functools.wraps(f)
+    def call(*args: Any, **kwargs: Any) -> Any:
+        with make_session():
+            return f(*args, **kwargs)
+
+    return call
+
+
+def get_available_gpus(session_config: Any = None) -> list[str]:
+    with make_session(session_config, graph=tf.Graph()) as session:
+        return [f"/device:GPU:{it.name.rpartition(':')[2]}" for it in session.list_devices() if it.device_type == "GPU"]
+
+
 def initialize() -> None:
     """Initialises the variables that have no value yet in the default session."""
     session, variables = get_session(), tf.global_variables()
@@ -45,8 +68,10 @@ class _Function:
         self._names = [tensor.op.name.rpartition("/")[2] for tensor in self._inputs]
         self._givens = [givens.get(tensor) for tensor in self._inputs]
         self._shapes = [_reshape_target(tensor) for tensor in self._inputs]
-        self._outputs = [tf.identity(output) for output in outputs]
-        self._update = tf.group(*updates)
+        self._outputs = [tf.identity(output) for output in outputs if not isinstance(output, tf.Operation)]
+        operations = {index: output for index, output in enumerate(outputs) if isinstance(output, tf.Operation)}
+        self._without_value = list(operations)
+        self._update = tf.group(*updates, *operations.values())
         self._home = tf.get_default_session()
         self._session: Session = None
 
@@ -61,7 +86,10 @@ class _Function:
         if kwargs or len(values) > len(self._inputs) or any(value is None for value in values):
             raise TypeError(f"this function takes the inputs {self._names}")
         shaped = [value if shape is None else np.reshape(value, shape) for value, shape in zip(values, self._shapes)]
-        return self._call(*shaped)
+        results = self._call(*shaped)
+        for index in self._without_value:
+            results.insert(index, None)
+        return results
 
 
 def _reshape_target(tensor: Tensor) -> list[int] | None:
@@ -69,6 +97,38 @@ def _reshape_target(tensor: Tensor) -> list[int] | None:
         return None
     shape = [-1 if size is None else size for size in tensor.shape.as_list()]
     return shape if shape.count(-1) <= 1 else None
+
+
+def adjust_shape(placeholder: Tensor, data: Any) -> Any:
+    """`data` with axes of size 1 added or removed to fit the placeholder."""
+    target = _reshape_target(placeholder)
+    if target is None or not isinstance(data, (np.ndarray, list)):
+        return data
+    given, wanted = ([size for size in shape if size != 1] for shape in (np.shape(data), target))
+    if len(given) < len(wanted):  # the free axis has size 1
+        wanted = [size for size in wanted if size != -1]
+    if len(given) != len(wanted) or any(size not in (-1, theirs) for size, theirs in zip(wanted, given)):
+        raise UserError(f"Data of shape {np.shape(data)} does not fit {placeholder.name}, of {placeholder.shape}.")
+    return np.reshape(data, target)
+
+
+_placeholders: weakref.WeakKeyDictionary[Any, dict[str, str]] = weakref.WeakKeyDictionary()  # tensor names, by graph
+
+
+def get_placeholder(name: str, dtype: Any, shape: Sequence[int | None]) -> Tensor:
+    """The default graph's placeholder of this name, which the first call makes."""
+    names = _placeholders.setdefault(tf.get_default_graph(), {})
+    if name not in names:
+        names[name] = tf.placeholder(dtype, shape, name).name
+    placeholder = get_placeholder_cached(name)
+    if placeholder.dtype != dtype or var_shape(placeholder) != tf.TensorShape(shape).as_list():
+        raise UserError(f"The placeholder '{name}' exists with another type or shape: {placeholder}. Use another name.")
+    return placeholder
+
+
+def get_placeholder_cached(name: str) -> Tensor:
+    graph = tf.get_default_graph()
+    return graph.get_tensor_by_name(_placeholders.get(graph, {})[name])
 
 
 def function(
@@ -148,3 +208,84 @@ def normc_initializer(std: float = 1.0, axis: int = 0) -> Callable[..., np.ndarr
         return (std * weights / np.linalg.norm(weights, axis=axis, keepdims=True)).astype(np.float32)
 
     return initializer
+
+
+def switch(condition: Tensor, then_expression: Tensor, else_expression: Tensor) -> Tensor:
+    """One of two tensors of one shape, by a scalar."""
+    chosen = tf.cond(tf.cast(condition, tf.bool), lambda: then_expression, lambda: else_expression)
+    chosen.set_shape(then_expression.shape)
+    return chosen
+
+
+def lrelu(x: Tensor, leak: float = 0.2) -> Tensor:
+    return tf.nn.leaky_relu(x, leak)
+
+
+def huber_loss(x: Tensor, delta: float = 1.0) -> Tensor:
+    """x^2 / 2 within `delta` of 0, and linear beyond."""
+    inner = tf.minimum(tf.abs(x), delta)
+    return inner * (tf.abs(x) - inner / 2)
+
+
+def flattenallbut0(x: Tensor) -> Tensor:
+    shape = var_shape(x)
+    return x if len(shape) == 2 else tf.reshape(x, [-1, intprod(shape[1:])])
+
+
+def display_var_info(vars: Sequence[Tensor]) -> None:
+    for variable in vars:
+        logger.info(f"{variable.name}: {numel(variable):,} parameters, {var_shape(variable)}")
+    logger.info(f"{sum(map(numel, vars)):,} parameters in all")
+
+
+def _given_or_all(variables: Sequence[Tensor] | None, session: Session) -> Sequence[Tensor]:
+    variables = variables or session.graph.get_collection(tf.GraphKeys.GLOBAL_VARIABLES)
+    if not variables:
+        raise UserError(
+            "The session's graph has no variables. A learner that finds no default session builds in a private graph: "
+            "use model.save and model.load, or call get_session() before learn()."
+        )
+    return variables
+
+
+def save_variables(save_path: PathLike, variables: Sequence[Tensor] | None = None, sess: Session = None) -> None:
+    """Writes a dict from each variable's name to its value, which joblib and both stacks read."""
+    session = sess or get_session()
+    values = session.run({variable.name: variable for variable in _given_or_all(variables, session)})
+    with atomic_write(user_path(save_path)) as file:
+        file.write(pickle.dumps(values, 3).replace(b"cnumpy._core.", b"cnumpy.core."))  # for NumPy 1
+
+
+def load_variables(load_path: PathLike, variables: Sequence[Tensor] | None = None, sess: Session = None) -> None:
+    """From `save_variables`, baselines' dict or list of arrays, or a checkpoint. Entries to spare are ignored."""
+    session, path = sess or get_session(), user_path(load_path)
+    variables = _given_or_all(variables, session)
+    with containers.opened(containers.checkpoint_index(path) or path, "variables") as contents:
+        saved = contents.tree
+        if contents.container == "own":
+            raise UserError(f"{path} is one of this project's own files. Load a model with model.load or load_path.")
+        if isinstance(saved, list):
+            if len(saved) != len(variables):
+                raise UserError(f"{path} lists {len(saved)} arrays for {len(variables)} variables. Pass those saved.")
+            saved = {variable.name: value for variable, value in zip(variables, saved)}
+        values = [saved.get(variable.name, saved.get(variable.op.name)) for variable in variables]
+    for variable, value in zip(variables, values):
+        if value is None or list(np.shape(value)) != var_shape(variable):
+            found = "is absent" if value is None else f"has the shape {np.shape(value)}"
+            raise UserError(f"{variable.name} {var_shape(variable)} {found} in {path}. Build the graph that saved it.")
+    session.run(
+        [variable.initializer for variable in variables],
+        {variable.initializer.inputs[1]: value for variable, value in zip(variables, values)},
+    )
+
+
+def save_state(fname: PathLike, sess: Session = None) -> None:
+    """Writes all variables as a TensorFlow checkpoint with the prefix `fname`."""
+    session, prefix = sess or get_session(), user_path(fname).absolute()
+    prefix.parent.mkdir(parents=True, exist_ok=True)
+    with session.graph.as_default():
+        tf.train.Saver(_given_or_all(None, session)).save(session, str(prefix))
+
+
+def load_state(fname: PathLike, sess: Session = None) -> None:
+    load_variables(fname, sess=sess)

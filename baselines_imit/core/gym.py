@@ -31,12 +31,13 @@ def gymnasium() -> Any:
 
 
 def registered() -> dict[str, tuple[Any, Any]]:
-    """Every registered id, with its library and its spec. Where both libraries have an id, gymnasium wins."""
+    """Every registered id, with its library and its spec. gymnasium's ids win over those that come with gym."""
     specs = gym.envs.registry.env_specs if IS_OLD_GYM else gym.envs.registry
     found = {env_id: (gym, spec) for env_id, spec in specs.items()}
     library = gymnasium()
     if library is not None:
-        found.update({env_id: (library, spec) for env_id, spec in library.registry.items()})
+        users = {env_id for env_id, spec in specs.items() if not str(spec.entry_point).startswith(("gym.", "ale_py"))}
+        found.update({env_id: (library, spec) for env_id, spec in library.registry.items() if env_id not in users})
     return found
 
 

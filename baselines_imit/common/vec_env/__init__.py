@@ -1,8 +1,9 @@
 from baselines_imit.common.vec_env.dummy_vec_env import DummyVecEnv
 from baselines_imit.common.vec_env.shmem_vec_env import ShmemVecEnv
-from baselines_imit.common.vec_env.subproc_vec_env import CloudpickleWrapper, SubprocVecEnv
+from baselines_imit.common.vec_env.subproc_vec_env import SubprocVecEnv
 from baselines_imit.common.vec_env.vec_env import (
     AlreadySteppingError,
+    CloudpickleWrapper,
     NotSteppingError,
     VecEnv,
     VecEnvObservationWrapper,

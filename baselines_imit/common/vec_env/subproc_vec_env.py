@@ -6,47 +6,31 @@ import contextlib
 import functools
 import multiprocessing
 import multiprocessing.util
-import os
 import pickle
 import signal
 import time
 import traceback
-from typing import Any, Callable, Iterator, Sequence
+from typing import Any, Callable, Sequence
 
 import cloudpickle
 import numpy as np
 
 from baselines_imit.common.vec_env.dummy_vec_env import DummyVecEnv
-from baselines_imit.common.vec_env.vec_env import AlreadySteppingError, Indices, NotSteppingError, VecEnv, VecStep
+from baselines_imit.common.vec_env.vec_env import (
+    AlreadySteppingError,
+    CloudpickleWrapper,
+    Indices,
+    NotSteppingError,
+    VecEnv,
+    VecStep,
+    clear_mpi_env_vars,
+)
 from baselines_imit.core.env_api import env_id_of
 from baselines_imit.core.errors import TrainingError, UserError
 from baselines_imit.core.gym import Env
 from baselines_imit.core.spaces import over_parts
 
 CLOSING_SECONDS = 3
-
-
-class CloudpickleWrapper:
-    """Lets `x` be pickled even if it is a lambda or a closure."""
-
-    def __init__(self, x: Any) -> None:
-        self.x = x
-
-    def __getstate__(self) -> bytes:
-        return cloudpickle.dumps(self.x)
-
-    def __setstate__(self, data: bytes) -> None:
-        self.x = pickle.loads(data)
-
-
-@contextlib.contextmanager
-def clear_mpi_env_vars() -> Iterator[None]:
-    """A child that inherited the launcher's variables would take itself for a rank, and hang or abort."""
-    held = {name: os.environ.pop(name) for name in list(os.environ) if name.startswith(("OMPI_", "PMI_", "PMIX_"))}
-    try:
-        yield
-    finally:
-        os.environ.update(held)
 
 
 class ChildVecEnv(DummyVecEnv):

@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
+import os
+import pickle
 from abc import ABC, abstractmethod
-from typing import Any, Callable, Dict, List, Sequence, Tuple, Union
+from typing import Any, Callable, Dict, Iterator, List, Sequence, Tuple, Union
 
+import cloudpickle
 import numpy as np
 
 from baselines_imit.core.env_api import snapshot_of
@@ -24,6 +28,29 @@ class AlreadySteppingError(RuntimeError):
 class NotSteppingError(RuntimeError):
     def __init__(self) -> None:
         super().__init__("No step is under way. Call step_async() first.")
+
+
+class CloudpickleWrapper:
+    """Lets `x` be pickled even if it is a lambda or a closure."""
+
+    def __init__(self, x: Any) -> None:
+        self.x = x
+
+    def __getstate__(self) -> bytes:
+        return cloudpickle.dumps(self.x)
+
+    def __setstate__(self, data: bytes) -> None:
+        self.x = pickle.loads(data)
+
+
+@contextlib.contextmanager
+def clear_mpi_env_vars() -> Iterator[None]:
+    """A child that inherited the launcher's variables would take itself for a rank, and hang or abort."""
+    held = {name: os.environ.pop(name) for name in list(os.environ) if name.startswith(("OMPI_", "PMI_", "PMIX_"))}
+    try:
+        yield
+    finally:
+        os.environ.update(held)
 
 
 class VecEnv(ABC):

@@ -1,0 +1,82 @@
+"""Run a script that was written for baselines, TensorFlow 1 and the old gym, unchanged."""
+
+from __future__ import annotations
+
+import importlib.util
+import os
+import runpy
+import sys
+from importlib.machinery import PathFinder
+from pathlib import Path
+from typing import NamedTuple, Sequence
+
+from baselines_imit.commands.parsing import say
+from baselines_imit.compat import install_aliases
+from baselines_imit.core import mpi
+from baselines_imit.core.errors import UserError
+
+USAGE = "run.py exec [--baselines=ours] SCRIPT [ARGS], or run.py exec [--baselines=ours] -m MODULE [ARGS]"
+HELP = "  --baselines=ours  Use this project's baselines even if the script's repository has its own."
+
+
+class Call(NamedTuple):
+    target: str
+    is_module: bool
+    args: Sequence[str]
+    baselines: str
+
+
+def _parse(argv: Sequence[str]) -> Call:
+    """Only the words before the script are ours."""
+    words, baselines = list(argv), "auto"
+    if words[:1] == ["--baselines"]:
+        words[:2] = ["=".join(words[:2])]
+    if words and words[0].startswith("--baselines="):
+        baselines = words.pop(0).partition("=")[2]
+    is_module = words[:1] == ["-m"]
+    words = words[is_module:]
+    if not words or words[0].startswith("-"):
+        raise UserError(f"Give a script, or -m and a module, before their own flags. Usage: {USAGE}")
+    if not is_module and not Path(words[0]).is_file():
+        raise UserError(f"There is no script at {words[0]}. Check the path, or run a module with -m.")
+    return Call(words[0], is_module, words[1:], baselines)
+
+
+def _put_first(folder: Path) -> None:
+    """As Python does for a script. A file there, such as statistics.py, hides a module even if we have loaded that."""
+    sys.path[0] = str(folder)
+    for name, module in list(sys.modules.items()):
+        loaded = getattr(module, "__file__", None) if name.isidentifier() and name != "__main__" else None
+        own = loaded and name != "baselines_imit" and PathFinder.find_spec(name, [str(folder)])
+        if own and own.loader is not None and own.origin != loaded:
+            del sys.modules[name]
+
+
+def _check_exists(name: str) -> None:
+    try:
+        if importlib.util.find_spec(name) is None:
+            raise ModuleNotFoundError(f"There is no module {name}.")
+    except ModuleNotFoundError as error:
+        if error.name is not None and not f"{name}.".startswith(f"{error.name}."):  # one that its package imports
+            raise
+        raise UserError(f"{str(error).rstrip('.')}. Check the name after -m, and the working folder.") from None
+
+
+def main(argv: Sequence[str]) -> None:
+    if list(argv[:1]) in (["-h"], ["--help"]):
+        return say(f"{__doc__}\nUsage: {USAGE}\n\n{HELP}")
+    try:
+        mpi.world()  # from here on, an exception on one rank ends the job instead of hanging it
+        call = _parse(argv)
+        folder = Path(os.getcwd()) if call.is_module else Path(call.target).resolve().parent
+        install_aliases(call.baselines, near=folder)
+        _put_first(folder)
+        sys.argv[:] = [call.target, *call.args]
+        if call.is_module:
+            _check_exists(call.target)
+    except UserError as error:
+        mpi.fail(f"error: {error}", 2)
+    if call.is_module:
+        runpy.run_module(call.target, run_name="__main__", alter_sys=True)
+    else:
+        runpy.run_path(call.target, run_name="__main__")

@@ -1,0 +1,186 @@
+"""The usual functions of `tf.contrib`, and `tf.layers.batch_normalization`, with their variable names.
+
+A keyword that is not listed here is a TypeError, never ignored.
+"""
+
+from __future__ import annotations
+
+from typing import Any, Callable, Sequence
+
+from baselines_imit.common.tf_util import flattenallbut0, var_shape
+from baselines_imit.core.errors import UserError
+from baselines_imit.core.tf import Tensor, tf
+
+LAYERS = [
+    "apply_regularization",
+    "conv2d",
+    "convolution2d",
+    "flatten",
+    "fully_connected",
+    "l1_regularizer",
+    "l2_regularizer",
+    "layer_norm",
+    "variance_scaling_initializer",
+    "xavier_initializer",
+    "xavier_initializer_conv2d",
+]
+_DEFAULT: Any = object()  # where None has a meaning of its own
+Regularizer = Callable[[Tensor], Any]
+
+
+def variance_scaling_initializer(
+    factor: float = 2.0, mode: str = "FAN_IN", uniform: bool = False, seed: int | None = None, dtype: Any = "float32"
+) -> Any:
+    # contrib made up for the truncation with a factor of 1.3 in the variance, where TensorFlow uses 1 / 0.8796^2.
+    scale, distribution = (factor, "uniform") if uniform else (factor * 1.3 * 0.87962566**2, "truncated_normal")
+    return tf.variance_scaling_initializer(scale, mode.lower(), distribution, seed, dtype)
+
+
+def xavier_initializer(uniform: bool = True, seed: int | None = None, dtype: Any = "float32") -> Any:
+    return variance_scaling_initializer(1.0, "FAN_AVG", uniform, seed, dtype)
+
+
+def l1_regularizer(scale: float, scope: str | None = None) -> Regularizer:
+    return lambda weights: scale * tf.reduce_sum(tf.abs(weights))
+
+
+def l2_regularizer(scale: float, scope: str | None = None) -> Regularizer:
+    return lambda weights: scale * tf.nn.l2_loss(weights)
+
+
+def apply_regularization(regularizer: Regularizer, weights_list: Sequence[Tensor] | None = None) -> Tensor:
+    penalty = tf.add_n([regularizer(weights) for weights in weights_list or tf.get_collection(tf.GraphKeys.WEIGHTS)])
+    tf.add_to_collection(tf.GraphKeys.REGULARIZATION_LOSSES, penalty)
+    return penalty
+
+
+def flatten(inputs: Tensor, scope: str | None = None) -> Tensor:
+    return flattenallbut0(tf.convert_to_tensor(inputs))
+
+
+def _layer(
+    inputs: Tensor,
+    shape: Sequence[int],
+    multiply: Callable[[Tensor], Tensor],
+    default_scope: str,
+    activation_fn: Any = _DEFAULT,
+    normalizer_fn: Any = None,
+    normalizer_params: Any = None,
+    weights_initializer: Any = None,
+    weights_regularizer: Regularizer | None = None,
+    biases_initializer: Any = _DEFAULT,
+    biases_regularizer: Regularizer | None = None,
+    reuse: Any = None,
+    trainable: bool = True,
+    scope: Any = None,
+) -> Tensor:
+    """`multiply(weights)`, then the normaliser or else the biases, then the activation, which is ReLU by default."""
+    with tf.variable_scope(scope, default_scope, [inputs], reuse=reuse):
+        start, dtype = weights_initializer or xavier_initializer(), inputs.dtype
+        outputs = multiply(tf.get_variable("weights", shape, dtype, start, weights_regularizer, trainable))
+        if normalizer_fn is not None:
+            outputs = normalizer_fn(outputs, **(normalizer_params or {}))
+        elif biases_initializer is not None:
+            start = tf.zeros_initializer() if biases_initializer is _DEFAULT else biases_initializer
+            outputs += tf.get_variable("biases", shape[-1:], dtype, start, biases_regularizer, trainable)
+        activation = tf.nn.relu if activation_fn is _DEFAULT else activation_fn
+        return outputs if activation is None else activation(outputs)
+
+
+def fully_connected(inputs: Tensor, num_outputs: int, *args: Any, **kwargs: Any) -> Tensor:
+    x = tf.convert_to_tensor(inputs)
+
+    def multiply(weights: Tensor) -> Tensor:
+        return tf.matmul(x, weights) if x.shape.ndims == 2 else tf.tensordot(x, weights, 1)
+
+    return _layer(x, [var_shape(x)[-1], num_outputs], multiply, "fully_connected", *args, **kwargs)
+
+
+def conv2d(
+    inputs: Tensor, num_outputs: int, kernel_size: Any, stride: Any = 1, padding: str = "SAME", **kwargs: Any
+) -> Tensor:
+    x = tf.convert_to_tensor(inputs)
+    size, strides = ([it, it] if isinstance(it, int) else list(it) for it in (kernel_size, stride))
+
+    def multiply(weights: Tensor) -> Tensor:
+        return tf.nn.conv2d(x, weights, [1, *strides, 1], padding.upper())
+
+    return _layer(x, [*size, var_shape(x)[-1], num_outputs], multiply, "Conv", **kwargs)
+
+
+convolution2d, xavier_initializer_conv2d = conv2d, xavier_initializer
+
+
+def _shift_and_gain(size: int, center: bool, scale: bool, trainable: bool) -> tuple[Tensor, Tensor]:
+    beta = tf.get_variable("beta", [size], initializer=tf.zeros_initializer(), trainable=trainable) if center else None
+    gamma = tf.get_variable("gamma", [size], initializer=tf.ones_initializer(), trainable=trainable) if scale else None
+    return beta, gamma
+
+
+def layer_norm(
+    inputs: Tensor,
+    center: bool = True,
+    scale: bool = True,
+    activation_fn: Any = None,
+    reuse: Any = None,
+    *,
+    trainable: bool = True,
+    begin_norm_axis: int = 1,
+    scope: Any = None,
+) -> Tensor:
+    x = tf.convert_to_tensor(inputs)
+    with tf.variable_scope(scope, "LayerNorm", [x], reuse=reuse):
+        mean, variance = tf.nn.moments(x, list(range(x.shape.ndims))[begin_norm_axis:], keepdims=True)
+        beta, gamma = _shift_and_gain(var_shape(x)[-1], center, scale, trainable)
+        outputs = tf.nn.batch_normalization(x, mean, variance, beta, gamma, 1e-12)
+        return outputs if activation_fn is None else activation_fn(outputs)
+
+
+def batch_normalization(
+    inputs: Tensor,
+    axis: int = -1,
+    momentum: float = 0.99,
+    epsilon: float = 1e-3,
+    center: bool = True,
+    scale: bool = True,
+    *,
+    training: Any = False,
+    trainable: bool = True,
+    name: str | None = None,
+    reuse: Any = None,
+) -> Tensor:
+    """The moving statistics change when the operations in UPDATE_OPS are run."""
+    x = tf.convert_to_tensor(inputs)
+    size, rank = var_shape(x)[-1], x.shape.ndims
+    if axis not in (-1, rank - 1):
+        raise UserError(f"batch_normalization is supplied for the last axis, not for axis {axis}. Transpose the input.")
+    with tf.variable_scope(name, "batch_normalization", [x], reuse=reuse):
+        beta, gamma = _shift_and_gain(size, center, scale, trainable)
+        moving = [
+            tf.get_variable(part, [size], initializer=start, trainable=False)
+            for part, start in (("moving_mean", tf.zeros_initializer()), ("moving_variance", tf.ones_initializer()))
+        ]
+        used = moving
+        if training is not False:
+            used = [tf.where(training, *pair) for pair in zip(tf.nn.moments(x, list(range(rank - 1))), moving)]
+            rows = tf.cast(tf.size(x) // size, tf.float32)
+            unbiased = rows / tf.maximum(rows - 1, 1) if rank == 4 else 1.0  # as the fused kernel for images has it
+            for variable, target in zip(moving, (used[0], used[1] * unbiased)):
+                step = tf.cast(training, tf.float32) * (1 - momentum) * (variable - target)
+                tf.add_to_collection(tf.GraphKeys.UPDATE_OPS, tf.assign_sub(variable, step))
+        return tf.nn.batch_normalization(x, *used, beta, gamma, epsilon)
+
+
+def percentile(
+    x: Tensor, q: float, axis: int | None = None, interpolation: str | None = None, keep_dims: bool = False
+) -> Tensor:
+    """One of the values: by default the nearest to the percentile, with ties rounded in the descending order."""
+    rounding = {None: tf.round, "nearest": tf.round, "lower": tf.ceil, "higher": tf.floor}[interpolation]
+    x = tf.convert_to_tensor(x)
+    descending = tf.sort(tf.reshape(x, [-1]) if axis is None else x, axis or 0, "DESCENDING")
+    last = tf.cast(tf.shape(descending)[axis or 0] - 1, tf.float64)
+    index = tf.cast(rounding(last * (1 - tf.cast(q, tf.float64) / 100)), tf.int32)
+    value = tf.gather(descending, index, axis=axis or 0)
+    if not keep_dims:
+        return value
+    return tf.reshape(value, [1] * x.shape.ndims) if axis is None else tf.expand_dims(value, axis)

@@ -1,0 +1,1 @@
+"""Demonstrations as baselines' GAIL held them."""
