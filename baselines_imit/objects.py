@@ -18,11 +18,9 @@ from baselines_imit.common.vec_env import DummyVecEnv, VecEnv, VecNormalize
 from baselines_imit.copos.copos import CoposLearner
 from baselines_imit.copos.settings import CoposSettings
 from baselines_imit.core import expressions, mpi, spaces
-from baselines_imit.core.env_api import NativeEnv
 from baselines_imit.core.errors import UserError, did_you_mean
 from baselines_imit.core.files import PathLike, user_path
-from baselines_imit.core.model_file import ModelFile
-from baselines_imit.core.tasks import TaskSpec
+from baselines_imit.envs.stand_in import StandIn
 from baselines_imit.envs.training_envs import make_vec_env
 from baselines_imit.ppo2.ppo2 import PpoLearner
 from baselines_imit.ppo2.settings import PpoSettings
@@ -67,17 +65,6 @@ def policy_settings(policy: str, policy_kwargs: Mapping[str, Any]) -> dict[str, 
     return settings
 
 
-class _NoEnv(NativeEnv):
-    """Stands in for the env of a model that was loaded without one."""
-
-    def __init__(self, model: ModelFile) -> None:
-        self.observation_space, self.action_space = model.observation_space, model.action_space
-        kwargs = expressions.parse(model.env_kwargs)
-        self.spec = model.env_id and TaskSpec(
-            model.env_id, None, None, None, kwargs if isinstance(kwargs, dict) else {}
-        )
-
-
 class Model:
     """Holds a learner, to which it passes on `step`, `value`, `predict`, `num_timesteps`, `n_batch` and the rest.
 
@@ -112,7 +99,7 @@ class Model:
             raise UserError("A new model needs an env, or the id of one.")
         self.learner = learner = self.learner_class(env, settings)
         learner.face, learner.collector.clips = self, spaces.is_box(learner.agent.venv.action_space)
-        self._has_env = not isinstance(getattr(env, "envs", [None])[0], _NoEnv)
+        self._has_env = not isinstance(getattr(env, "envs", [None])[0], StandIn)
         learner.agent.normalizer.adopted &= self._has_env  # with no env, `step` takes raw observations
         if settings.seed is not None and self._has_env:
             learner.agent.venv.seed(settings.seed + 10000 * mpi.world().rank)
@@ -231,7 +218,10 @@ class Model:
         settings = {**training.get("settings", {}), **architecture, **given, "init_path": file}
         if env is None:
             count = settings.get("nminibatches", 4) if "lstm" in str(settings.get("network")) else 1
-            env = DummyVecEnv([lambda: _NoEnv(file)] * count)
+            stand_in = StandIn(
+                file.observation_space, file.action_space, file.env_id, expressions.parse(file.env_kwargs)
+            )
+            env = DummyVecEnv([lambda: stand_in] * count)
             env = VecNormalize(env, ob=False) if file.statistics["ret_rms"] else env  # to keep those statistics
         model = cls("MlpPolicy", env, **settings)
         model.learner.iteration, model.learner.counted_steps = training.get("counters", (0, 0))

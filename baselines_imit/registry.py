@@ -9,7 +9,7 @@ from typing import Any, Callable
 from baselines_imit.core import tasks
 from baselines_imit.core.errors import UnknownLearnerError, did_you_mean
 
-LEARNERS = ("gail", "bgail", "trpo_mpi", "ppo2", "copos")
+LEARNERS = ("gail", "bgail", "airl", "bc", "bco", "trpo_mpi", "ppo2", "copos")
 
 
 def get_env_type(args: Any) -> tuple[str, str]:

@@ -15,7 +15,7 @@ LAYERS = [
     ["commands"],
     ["experiments"],
     ["objects"],
-    ["gail", "ppo2", "copos"],
+    ["gail", "airl", "bc", "bco", "ppo2", "copos"],
     ["bgail"],
     ["trpo_mpi"],
     ["adversarial"],

@@ -1,35 +1,21 @@
-"""State-action pairs, and drawing the expert's for the discriminator."""
+"""Drawing the expert's pairs for the discriminator."""
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple, Sequence
+from typing import Any
 
 import numpy as np
 
-from baselines_imit.core.gym import Space
-from baselines_imit.core.spaces import is_discrete
-from baselines_imit.demos import Trajectory
+from baselines_imit.demos.pairs import Pairs, thin
+from baselines_imit.demos.transitions import Transitions
+
+__all__ = ["SAMPLINGS", "ExpertSampler", "Pairs", "as_pairs", "thin"]
 
 SAMPLINGS = ("trajectories", "pairs", "replacement")
 
 
-class Pairs(NamedTuple):
-    obs: np.ndarray  # [N, obs]
-    acts: np.ndarray  # [N, A], or [N] integers
-    episodes: np.ndarray  # [N]: a label that the pairs of one episode share
-
-    def take(self, rows: np.ndarray) -> Pairs:
-        return Pairs(self.obs[rows], self.acts[rows], self.episodes[rows])
-
-
-def thin(trajectories: Sequence[Trajectory], ac_space: Space, every: int) -> Pairs:
-    """Every `every`-th pair of each trajectory, from a random offset. The offsets are the same in every run."""
-    offsets = np.random.RandomState(0)
-    kept = [np.arange(offsets.randint(every) % len(it), len(it), every) for it in trajectories]
-    obs = np.concatenate([it.obs[steps] for it, steps in zip(trajectories, kept)])
-    acts = np.concatenate([it.acts[steps].reshape(len(steps), -1) for it, steps in zip(trajectories, kept)])
-    episodes = np.repeat(np.arange(len(kept)), [len(steps) for steps in kept])
-    return Pairs(obs, acts[:, 0].astype(int) if is_discrete(ac_space) else acts, episodes)
+def as_pairs(steps: Transitions) -> Pairs:
+    return Pairs(steps.obs, steps.acts, np.cumsum(steps.dones) - steps.dones, steps.next_obs, steps.dones)
 
 
 class ExpertSampler:

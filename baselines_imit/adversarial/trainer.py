@@ -2,28 +2,26 @@
 
 from __future__ import annotations
 
-from typing import Any
+import dataclasses
+from typing import Any, Callable
 
-import numpy as np
-
-from baselines_imit.adversarial.discriminator import COLUMNS, Discriminator
-from baselines_imit.adversarial.expert_data import ExpertSampler, Pairs, thin
+from baselines_imit import registry
+from baselines_imit.adversarial.adversary import Adversary
+from baselines_imit.adversarial.discriminator import Discriminator
+from baselines_imit.adversarial.expert_data import ExpertSampler
+from baselines_imit.adversarial.reward_file import save_reward
 from baselines_imit.adversarial.settings import AdversarialSettings
 from baselines_imit.core import mpi
-from baselines_imit.core.settings import value_at
-from baselines_imit.core.spaces import as_input
-from baselines_imit.training.collector import Batch, flatten, unflatten
+from baselines_imit.core.env_api import env_id_of
+from baselines_imit.core.files import PathLike
+from baselines_imit.core.gym import Env
+from baselines_imit.training import advice
+from baselines_imit.training.collector import unflatten
 from baselines_imit.training.learner import Learner
 from baselines_imit.training.on_policy import OnPolicyLearner
 
 
-def _pairs(batch: Batch) -> Pairs:
-    starts = batch.starts
-    starts[0] = True
-    return Pairs(flatten(batch.obs), flatten(batch.acts), np.cumsum(flatten(starts)))
-
-
-class AdversarialTrainer(Learner):
+class AdversarialLearner(Learner):
     """Each iteration is `g_step` updates of the generator, then `d_step` steps of the discriminator.
 
     The generator is an on-policy learner. It is given the discriminator's rewards; the task's own are only
@@ -31,6 +29,7 @@ class AdversarialTrainer(Learner):
     """
 
     settings: AdversarialSettings
+    discriminator_class: type[Discriminator] = Discriminator
 
     def __init__(self, generator: OnPolicyLearner, settings: AdversarialSettings) -> None:
         """`settings` must have been through `with_inputs`."""
@@ -39,51 +38,68 @@ class AdversarialTrainer(Learner):
         self.generator = generator
         ob_space, ac_space = agent.venv.observation_space, agent.venv.action_space
         with agent.building("discriminator"):
-            self.discriminator = Discriminator(ob_space, ac_space, settings)
-        pairs = thin(settings.demonstrations.trajectories, ac_space, settings.data_subsample_freq)
-        pairs = pairs._replace(obs=as_input(ob_space, pairs.obs))
+            self.discriminator = self.discriminator_class(ob_space, ac_space, settings)
+        timeouts_end = not generator.settings.bootstrap_timeouts
+        pairs = settings.expert_pairs(ob_space, ac_space, with_next=settings.looks_ahead, timeouts_end=timeouts_end)
         self.expert = ExpertSampler(pairs, settings.expert_sampling, agent.streams.own("expert"))
-        self._rng = agent.streams.own("discriminator minibatches")
+        rng = agent.streams.own("discriminator minibatches")
+        self.adversary = Adversary(self.discriminator, self.expert, settings, agent.log_probs, rng)
+        self._checked_sign = False
+
+    @classmethod
+    def on(cls, env: Env, settings: AdversarialSettings) -> AdversarialLearner:
+        """With the generator that the settings name, which they have the settings of."""
+        settings = settings.with_inputs(env)
+        own = dataclasses.replace(settings, eval_env=None, eval_interval=0)
+        return cls(registry.get_alg_module(settings.generator).make_learner(env, own), settings)
+
+    def begin(self) -> None:
+        settings, batch = self.settings, self.generator.n_batch
+        batch = settings.d_batch_size or batch // (settings.d_step if settings.d_split else 1)
+        name = "d_batch_size" if settings.d_batch_size else "the batch or give d_batch_size"
+        advice.check_batch(name, batch * mpi.world().size, len(self.expert.pairs.obs))
+        super().begin()
 
     def run_iteration(self) -> dict[str, float]:
+        self.generator.planned_updates = self.planned_iterations and self.planned_iterations * self.settings.g_step
         for _ in range(self.settings.g_step):
             batch = self.gather(self.generator.collector)
-            pairs = _pairs(batch)
-            rewards = self.discriminator.reward(pairs)
-            row = self.generator.update(batch, unflatten(rewards, self.agent.venv.num_envs), self.fraction_left)
-        columns = self._train_discriminator(pairs)
+            pairs = self.generator.pairs(batch)
+            rewards = self.adversary.reward(pairs)
+            learned = unflatten(rewards, self.agent.venv.num_envs)
+            used = batch.task_rewards() if self.settings.debug_use_ground_truth else learned
+            row = self.generator.improve(batch, used, self.fraction_left)
+            self.adversary.remember(pairs)
+        row.update(self.adversary.train(self.fraction_left, self.generator.n_batch))
+        return {**row, "disc_reward": float(mpi.world().mean(rewards.mean()))}
 
-        row.update(zip([*COLUMNS, "disc_reward"], mpi.world().mean([*columns, rewards.mean()]).tolist()))
-        return {**row, "disc_loss": row["generator_loss"] + row["expert_loss"]}
+    def count(self) -> int:
+        new_episodes = super().count()
+        if self.recent_episodes and not self._checked_sign:
+            self._checked_sign = True
+            advice.check_reward_sign(self.settings.reward_form, self.settings.demonstrations, self.episode_means()[1])
+        return new_episodes
 
     def columns(self, losses: dict[str, float], new_episodes: int) -> dict[str, float]:
         row = super().columns(losses, new_episodes)
         return {**row, "EpTrueRewMean": row["EpRewMean"]}
 
-    def _train_discriminator(self, policy: Pairs) -> np.ndarray:
-        """Returns the means of COLUMNS over the steps."""
-        settings, size = self.settings, len(policy.obs)
-        if settings.d_split:
-            parts = [policy.take(rows) for rows in np.array_split(self._rng.permutation(size), settings.d_step)]
-            steps = [(part, self.expert.draw(len(part.obs))) for part in parts]
-            self.discriminator.update_statistics(policy, *[expert for _, expert in steps])
-        else:
-            whole = settings.expert_sampling == "trajectories"
-            expert = self.expert.draw(self.generator.n_batch if whole else size)
-            steps = [(policy, expert)] * settings.d_step
-            self.discriminator.update_statistics(policy, expert)
-        stepsize = value_at(settings.d_stepsize, self.fraction_left)
-        return np.mean([self.discriminator.step(*sides, stepsize, self._rng) for sides in steps], axis=0)
+    def other_files(self) -> dict[str, Callable[[PathLike], Any]]:
+        return {"reward": self.save_reward}
+
+    def save_reward(self, path: PathLike) -> None:
+        save_reward(path, self.discriminator, env_id_of(self.agent.venv))
 
     def state(self) -> dict[str, Any]:
-        state, generator = super().state(), self.generator.state()
-        shared = {**generator["shared"], **state["shared"], "discriminator": self.discriminator.state()}
-        own = {**generator["own"], **state["own"], "expert": self.expert.state(), "rng": self._rng.bit_generator.state}
-        return {"shared": shared, "own": own}
+        parts = (self.generator.state(), super().state(), self.adversary.state())
+        return {side: {name: it for part in parts for name, it in part[side].items()} for side in ("shared", "own")}
 
     def restore(self, state: dict[str, Any]) -> None:
         self.generator.restore(state)
         super().restore(state)
-        self.discriminator.restore(state["shared"]["discriminator"])
-        self.expert.restore(state["own"]["expert"])
-        self._rng.bit_generator.state = state["own"]["rng"]
+        self.adversary.restore(state)
+
+
+AdversarialTrainer = (
+    AdversarialLearner  # in this module; `baselines_imit.AdversarialTrainer` is the object in objects.py
+)

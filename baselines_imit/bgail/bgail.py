@@ -5,23 +5,19 @@ With one particle it is GAIL (Ho and Ermon 2016, arXiv:1606.03476). The iteratio
 
 from __future__ import annotations
 
-import dataclasses
 from typing import Any
 
-from baselines_imit import logger
-from baselines_imit.adversarial.trainer import AdversarialTrainer
+from baselines_imit import logger, registry
+from baselines_imit.adversarial.trainer import AdversarialLearner
 from baselines_imit.bgail.settings import BgailSettings
 from baselines_imit.core.gym import Env
 from baselines_imit.training.learner import Learner
-from baselines_imit.trpo_mpi.trpo_mpi import TrustRegionLearner
+from baselines_imit.training.on_policy import OnPolicyLearner
 
 Settings = BgailSettings
 
 
-def make_learner(env: Env, settings: BgailSettings) -> AdversarialTrainer:
-    settings = settings.with_inputs(env)
-    generator = TrustRegionLearner(env, dataclasses.replace(settings, eval_env=None, eval_interval=0))
-    return AdversarialTrainer(generator, settings)
+make_learner = AdversarialLearner.on
 
 
 def learn(*, env: Env, **kwargs: Any) -> Any:
@@ -31,11 +27,14 @@ def learn(*, env: Env, **kwargs: Any) -> Any:
     """
     settings = Settings.from_kwargs(kwargs)
     if settings.load_path is not None:
-        return _evaluate(TrustRegionLearner(env, settings), settings.max_iters or settings.max_episodes)
+        return _evaluate(
+            registry.get_alg_module(settings.generator).make_learner(env, settings),
+            settings.max_iters or settings.max_episodes,
+        )
     return make_learner(env, settings).result()
 
 
-def _evaluate(model: TrustRegionLearner, episodes: int) -> Learner:
+def _evaluate(model: OnPolicyLearner, episodes: int) -> Learner:
     policy = model.agent.actor()
     while episodes > 0:
         for episode in model.collector.collect(policy, deterministic=True).episodes[:episodes]:

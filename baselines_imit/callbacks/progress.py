@@ -30,8 +30,7 @@ class ProgressBar:
     def show(self) -> None:
         if self._bar is not None:
             learner = self._learner
-            text = f"{learner.num_timesteps:,} steps, return {learner.episode_means()[0]:.0f}, "
-            self._bar.set_description_str(text, refresh=False)
+            self._bar.set_description_str(f"{learner.status()}, ", refresh=False)
             self._bar.update(1 - learner.fraction_left - self._bar.n)
 
     def hidden(self) -> ContextManager[Any]:

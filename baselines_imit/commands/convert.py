@@ -60,6 +60,8 @@ def _convert(source: str, target: str, options: Options) -> str:
         episodes = [it if len(it) == shortest else _cut(it, shortest) for it in episodes]
     if options.to == "baselines_imit":
         save_demonstrations(out, episodes, env_id or found.env_id)
+    elif not found.has_actions:
+        raise UserError(f"{path} has no actions, which the layout of {options.to} needs. Use --to baselines_imit.")
     else:
         (npz_formats.write_baselines if options.to == "baselines" else npz_formats.write_stable_baselines)(
             out, episodes

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import json
 import shlex
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ from typing import Any, Sequence
 
 import numpy as np
 
+from baselines_imit.adversarial.reward_file import read_reward
 from baselines_imit.bench.results import read_log
 from baselines_imit.checkpoints.files import find_model, read_model
 from baselines_imit.commands.parsing import parse_command, say
@@ -59,13 +61,16 @@ def _demonstrations(path: Path, options: Options) -> dict[str, Any]:
         "return_std": None if found.return_mean is None else np.std(np.array([it.episode_return for it in episodes])),
         "observations": f"{first.obs.dtype} {first.obs.shape[1:]}",
         "actions": f"{first.acts.dtype} {first.acts.shape[1:]}, from {min(it.acts.min() for it in episodes):.3g} "
-        f"to {max(it.acts.max() for it in episodes):.3g}",
+        f"to {max(it.acts.max() for it in episodes):.3g}"
+        if found.has_actions
+        else None,
         "last_observations": len(first.obs) > len(first),
         "notes": [
             *found.notes,
             *([f"{constant} of the {len(low)} entries of an observation never change."] if constant else []),
         ],
-        "use": f"python run.py --alg=gail --env={found.env_id or 'ID'} --expert_trajs_path={_quoted(path)}",
+        "use": f"python run.py --alg={'gail' if found.has_actions else 'bco'} "
+        f"--env={found.env_id or 'ID'} --expert_trajs_path={_quoted(path)}",
     }
 
 
@@ -156,6 +161,23 @@ def _state(path: Path, options: Options) -> dict[str, Any]:
     return {"format": "baselines_imit", "use": f"python run.py --resume --log_path={_quoted(path.parent)}"}
 
 
+def _reward(path: Path, options: Options) -> dict[str, Any]:
+    tree = read_reward(path)
+    seen = [name[4:] for name in ("use_state", "use_action", "use_next_state", "use_done") if tree["settings"][name]]
+    return {
+        "format": "baselines_imit",
+        "learned_by": tree["kind"],
+        "env": tree["env_id"],
+        "observations": spaces.summary(tree["observation_space"]),
+        "depends_on": seen,
+        "use": f"python run.py --alg=trpo_mpi --env={tree['env_id'] or 'ID'} --reward_path={_quoted(path)}",
+    }
+
+
+def _of_bco(flag: str, path: Path, options: Options) -> dict[str, Any]:
+    return {"format": "baselines_imit", "use": f"python run.py --alg=bco --env=ID --{flag}={_quoted(path)}"}
+
+
 def _quoted(path: Path) -> str:
     return shlex.quote(str(path))
 
@@ -169,12 +191,15 @@ def main(argv: Sequence[str]) -> None:
     (word,), options, _ = parse_command(argv, Options, USAGE, "one path")
     path = user_path(word)
     kind = kind_at(path)
-    readers = {
+    readers: dict[str, Any] = {
         "demonstrations": _demonstrations,
         "policy": _policy,
         "statistics": _statistics,
         "log": _log,
         "run": _run,
+        "reward": _reward,
+        "inverse_model": functools.partial(_of_bco, "bco_inv_load"),
+        "exploration": functools.partial(_of_bco, "bco_expl_load"),
     }
     with containers.explained(path, recognition.NAMES.get(kind, "a run")):
         facts = {

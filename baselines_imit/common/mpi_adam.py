@@ -43,16 +43,19 @@ class MpiAdam:
 
     def apply(self, gradient: np.ndarray, stepsize: float) -> None:
         """One step down a gradient that is the same on all ranks."""
-        if not np.isfinite(gradient).all():
-            raise TrainingError(
-                f"The gradient for the network of {self.var_list[0].name} is not finite. "
-                "Lower its step size, or scale the rewards and observations."
-            )
+        self.check_finite(gradient)
         self.t += 1
         self.m = self.beta1 * self.m + (1 - self.beta1) * gradient
         self.v = self.beta2 * self.v + (1 - self.beta2) * gradient**2
         rate = float(stepsize) * math.sqrt(1 - self.beta2**self.t) / (1 - self.beta1**self.t)
         self._subtract(rate * self.m / (np.sqrt(self.v) + self.epsilon))
+
+    def check_finite(self, gradient: np.ndarray) -> None:
+        if not np.isfinite(gradient).all():
+            raise TrainingError(
+                f"The gradient for the network of {self.var_list[0].name} is not finite. "
+                "Lower its step size, or scale the rewards and observations."
+            )
 
     def sync(self) -> None:
         """Gives every rank the parameters of rank 0."""

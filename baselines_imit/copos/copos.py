@@ -114,12 +114,19 @@ class CoposLearner(TrustRegionLearner):
     def beta(self) -> float:
         if not isinstance(self.settings.beta, str):
             return self.settings.beta
-        return 2 * self.settings.first_entropy(self.agent.venv.action_space) / (self.planned_iterations or math.inf)
+        return (
+            2
+            * self.settings.first_entropy(self.agent.venv.action_space)
+            / (self.planned_updates or self.planned_iterations or math.inf)
+        )
 
     def columns(self, losses: dict[str, float], new_episodes: int) -> dict[str, float]:
         row = super().columns(losses, new_episodes)
         row["Entropy"] = row.pop("entropy")
         return row
+
+
+make_learner = CoposLearner
 
 
 def learn(*, env: Env, **kwargs: Any) -> Any:

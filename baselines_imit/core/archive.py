@@ -20,7 +20,6 @@ from baselines_imit.core.errors import UserError
 from baselines_imit.core.files import atomic_write
 
 _CONTENTS = "contents.json"
-_KINDS = {"model": "policy", "demonstrations": "demonstrations", "state": "state", "statistics": "statistics"}
 
 
 def write(path: Path, kind: str, version: int, tree: dict[str, Any], compress: bool = False) -> None:
@@ -48,8 +47,9 @@ def write(path: Path, kind: str, version: int, tree: dict[str, Any], compress: b
 @contextlib.contextmanager
 def reading(path: Path, kind: str, version: int) -> Iterator[dict[str, Any]]:
     """Yields the file's tree. A missing key or wrong shape met inside the block is reported as damage to the file."""
-    with containers.opened(path, recognition.NAMES[_KINDS[kind]]) as contents:
-        recognition.expect(contents, _KINDS[kind])
+    kind = "policy" if kind == "model" else kind
+    with containers.opened(path, recognition.NAMES[kind]) as contents:
+        recognition.expect(contents, kind)
         yield unpack(contents, version)
 
 

@@ -151,3 +151,23 @@ class Policy:
     def seed(self, seed: int | None) -> None:
         """Seeds the noise of `predict(deterministic=False)`."""
         self.rng = np.random.default_rng(seed)
+
+
+class RandomPolicy(Policy):
+    """Uniform over the action space; a standard normal where a Box has no bounds."""
+
+    def __init__(self, observation_space: Space, action_space: Space) -> None:
+        super().__init__(observation_space, action_space, [], lambda obs: obs)
+
+    def draw_noise(self, rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
+        noise = super().draw_noise(rng, shape)
+        if self._kind != "Box":
+            return noise
+        low, high = self.action_space.low, self.action_space.high
+        bounded = np.maximum(np.abs(low), np.abs(high)) < 1e30
+        uniform = rng.uniform(np.where(bounded, low, 0), np.where(bounded, high, 0), noise.shape)
+        return np.where(bounded, uniform, noise).astype(np.float32)
+
+    def act(self, obs: np.ndarray, noise: np.ndarray | None = None) -> np.ndarray:
+        noise = self.draw_noise(self.rng, (len(obs),)) if noise is None else noise
+        return noise if self._kind == "Box" else self._choose(noise)

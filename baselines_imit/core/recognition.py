@@ -18,11 +18,16 @@ NAMES = {
     "statistics": "statistics",
     "state": "a learner's state",
     "log": "a log",
+    "reward": "a learned reward",
+    "inverse_model": "an inverse model",
+    "exploration": "BCO's exploration",
 }
 _REMEDIES = {
     ("policy", "demonstrations"): "Make demonstrations from it with `record {path} --out FILE`.",
     ("demonstrations", "policy"): "Give it as --expert_trajs_path, and a model file or a run folder here.",
     ("statistics", "policy"): "Give it with --stats, beside its model.",
+    ("policy", "reward"): "Give a reward-<i> or reward-final file, or the folder of a gail, bgail or airl run.",
+    ("reward", "policy"): "Give it as --reward_path, and a model file or a run folder here.",
     ("state", "policy"): "Give a model-<i> or model-final file, or a run folder.",
 }
 _POLICY_KEY = re.compile(r"snapshots|(Gaussian|Gibbs)Policy|.*pi/.*")

@@ -28,7 +28,7 @@ class Columns(Settings):
     obs_columns: str | None = setting(
         None, "In a CSV file: names, patterns such as 'q*', or ranges such as 'x:z', with commas. None: obs0, obs1, ..."
     )
-    action_columns: str | None = setting(None, "The same for the actions. None: act0, act1, ... or action.")
+    action_columns: str | None = setting(None, "The same for the actions. None: act0, act1, ... or action, if any.")
     reward_column: str | None = setting(None, "None: 'reward', if there is one.")
     episode_column: str | None = setting(
         None, "A new value starts a new episode. None: 'episode', or else each file is one."
@@ -39,7 +39,7 @@ def _select(table: Table, columns: Columns, flag: str, path: Path) -> list[str]:
     given, names = getattr(columns, flag), table.names
     if given is None:
         found = [name for name in names if re.fullmatch(_USUAL[flag], name, re.IGNORECASE)]
-        if not found and flag.endswith("s"):
+        if not found and flag == "obs_columns":
             raise UserError(
                 f"Say which columns of {path} to read with --{flag}. It has: {', '.join(names[:40])[:400]}."
             )
@@ -71,7 +71,10 @@ def read(path: Path, columns: Columns) -> list[Episode]:
 
     episodes: list[Episode] = []
     for start, end in zip([0, *cuts], [*cuts, len(labels)]):
-        steps = end - start - bool(np.isnan(arrays["acts"][end - 1]).all())  # a last row may hold only the observation
+        others = [array[end - 1] for name, array in arrays.items() if name != "obs"]
+        steps = (
+            end - start - bool(np.isnan(others[0]).all() if others else 1)
+        )  # a last row may hold only the observation
         episode = {name: array[start : end if name == "obs" else start + steps] for name, array in arrays.items()}
         for name, array in episode.items():
             bad = np.flatnonzero(~np.isfinite(array).all(1))

@@ -96,11 +96,10 @@ def _named(node: Any) -> Episode:
     if not isinstance(node, Mapping):
         raise Refused(f"it holds {describe(node)} where episodes should be")
     spelt = {name: next((it for it in spellings if it in node), None) for name, spellings in NAMES.items()}
-    for name, word in (("obs", "observations"), ("acts", "actions")):
-        if spelt[name] is None:
-            raise Refused(
-                f"it holds {describe(node)}, but no {word} under a name such as {' or '.join(NAMES[name][:3])}"
-            )
+    if spelt["obs"] is None:
+        raise Refused(
+            f"it holds {describe(node)}, but no observations under a name such as {' or '.join(NAMES['obs'][:3])}"
+        )
     values = {name: node[spelling] for name, spelling in spelt.items() if spelling is not None}
     return {
         name: _flat(value) if name.endswith("obs") else value for name, value in values.items() if value is not None
@@ -146,12 +145,14 @@ def _stack(steps: Sequence[Any]) -> Episode:
 
 def _split(whole: Episode) -> list[Episode]:
     """A mapping of arrays, with a row for each episode or for each step."""
-    obs, acts = whole["obs"], whole["acts"]
+    obs, acts = whole["obs"], whole["acts" if "acts" in whole else "obs"]
     if len(acts) == 0:
         return []
     by_step = "starts" in whole or "indices" in whole
     if not by_step and len(obs) == len(acts) and np.ndim(obs[0]) >= (1 if "lengths" in whole else 2):
         is_of_one_episode = np.ndim(acts[0]) > 0 and len(obs[0]) - len(acts[0]) in (0, 1) and len(acts[0]) > 1
+        if "acts" not in whole:  # then images look like episodes, but for their type
+            is_of_one_episode = np.ndim(obs[0]) != 3 or np.asarray(obs[0]).dtype != np.uint8
         rewards_agree = "rews" not in whole or np.ndim(whole["rews"][0]) > 0
         if (
             "lengths" in whole
@@ -162,7 +163,18 @@ def _split(whole: Episode) -> list[Episode]:
     return _split_steps(whole, alone=True)
 
 
+def with_actions(whole: Episode) -> Episode:
+    """Unknown actions become rows of no entries: one for each reward or mark, or else between two observations."""
+    if "acts" in whole:
+        return whole
+    names = ("rews", "next_obs", "starts", "terminals", "timeouts", *([] if "indices" in whole else ["ends"]))
+    counts = [len(whole[name]) for name in names if isinstance(whole.get(name), list) or np.ndim(whole.get(name, 0))]
+    steps = counts[0] if counts else len(whole["obs"]) - 1 - len(whole.get("indices", ()))
+    return {**whole, "acts": np.zeros((max(0, steps), 0), np.float32)}
+
+
 def _split_steps(whole: Episode, alone: bool = False) -> list[Episode]:
+    whole = with_actions(whole)
     if np.ndim(whole["acts"][:1] if isinstance(whole["acts"], list) else whole["acts"]) == 0:
         return [whole]  # which the checks of an episode explain
     count = len(whole["acts"])

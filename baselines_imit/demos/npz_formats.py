@@ -1,16 +1,19 @@
-"""Writes demonstrations for old code: the npz layouts of baselines' GAIL and of stable-baselines."""
+"""Writes demonstrations for old code: the npz layouts of baselines' GAIL and of stable-baselines, and a pickle."""
 
 from __future__ import annotations
 
 import pickle
 import zipfile
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any, Sequence
 
 import numpy as np
 
 from baselines_imit.core.files import atomic_write
 from baselines_imit.demos.trajectory import Trajectory
+
+ROLLOUTS_VERSION = 1
 
 
 def _columns(trajectories: Sequence[Trajectory]) -> tuple[list[np.ndarray], ...]:
@@ -47,6 +50,29 @@ def write_baselines(path: Path, trajectories: Sequence[Trajectory]) -> None:
     _write(path, obs=obs, acs=acs, rews=rews, ep_rets=_returns(trajectories))
 
 
+def write_rollouts(path: Path, trajectories: Sequence[Trajectory]) -> None:
+    """A list of objects with the attributes of the imitation library's trajectories."""
+    episodes = [
+        SimpleNamespace(
+            obs=it.obs,
+            acts=it.acts,
+            infos=None,
+            rews=it.rews,
+            terminal=it.terminal,
+            ep_ret=it.stored_return,
+            version=ROLLOUTS_VERSION,
+        )
+        for it in trajectories
+    ]
+    with atomic_write(path) as file:
+        file.write(_pickled(episodes))
+
+
+def _pickled(value: Any) -> bytes:
+    """In a form that NumPy 1 loads too."""
+    return pickle.dumps(value, 3).replace(b"cnumpy._core.multiarray\n", b"cnumpy.core.multiarray\n")
+
+
 def _write(path: Path, **arrays: Any) -> None:
     with atomic_write(path) as file, zipfile.ZipFile(file, "w") as archive:
         for name, array in arrays.items():
@@ -55,4 +81,4 @@ def _write(path: Path, **arrays: Any) -> None:
                     np.save(member, array)
                     continue
                 np.lib.format.write_array_header_1_0(member, np.lib.format.header_data_from_array_1_0(array))
-                member.write(pickle.dumps(array, 3).replace(b"cnumpy._core.", b"cnumpy.core."))  # for NumPy 1
+                member.write(_pickled(array))

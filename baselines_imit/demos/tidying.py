@@ -11,7 +11,7 @@ import numpy as np
 
 from baselines_imit.core.errors import UserError
 from baselines_imit.core.unpickle import records_in
-from baselines_imit.demos.layouts import Episode
+from baselines_imit.demos.layouts import Episode, with_actions
 from baselines_imit.demos.trajectory import Trajectory
 
 _PAD_WITH_ZEROS = ("bgail", "baselines")  # and do not record the lengths
@@ -21,6 +21,7 @@ _ODDITIES = {
     "filler": "The rewards of {} episode(s) are a filler that disagrees with the stored returns, which are used.",
     "returns": "The rewards of {} episode(s) do not add up to the stored returns, which are used.",
     "floats": "The actions are whole numbers stored as floats, and are read as Discrete ones.",
+    "actionless": "It has no actions, or none under a name such as acts or actions.",
     "unmarked": "It marks no ends of episodes, so it is read as one.",
 }
 
@@ -42,6 +43,7 @@ def tidy(episodes: Sequence[Episode], format: str, source: Any) -> tuple[list[Tr
                     raise UserError(f"its {name} have the shape {this}, but those of episode 0 have {first}")
         except UserError as error:
             raise UserError(f"Episode {number} of {source} is not valid: {error}. Mend or remove it.") from None
+    found["actionless"] = int(not trajectories[0].has_actions)
     if _are_indices([trajectory.acts for trajectory in trajectories]):
         found["floats"] = int(trajectories[0].acts.dtype.kind == "f")
         if found["floats"] or trajectories[0].acts.ndim > 1:
@@ -72,7 +74,8 @@ def _array(value: Any, name: str) -> np.ndarray:
     return array
 
 
-def _trajectory(episode: Episode, pads_with_zeros: bool, found: collections.Counter[str]) -> Trajectory:
+def _trajectory(given: Episode, pads_with_zeros: bool, found: collections.Counter[str]) -> Trajectory:
+    episode = with_actions(given)
     arrays = {name: _array(episode[name], name) for name in ("obs", "acts", "rews", "next_obs") if name in episode}
     spare = [name for name, array in arrays.items() if array.ndim == 3 and array.shape[1] == 1]
     arrays.update({name: arrays[name][:, 0] for name in spare})
@@ -83,6 +86,7 @@ def _trajectory(episode: Episode, pads_with_zeros: bool, found: collections.Coun
     steps = length = len(arrays["acts"])
     if "lengths" in episode:
         length = int(episode["lengths"])
+        length -= "acts" not in given and len(arrays["obs"]) > steps  # it then counts observations
         if not 0 <= length <= steps:
             raise UserError(f"its length is given as {length}, but it has {steps} rows")
     elif pads_with_zeros and steps and all(len(array) == steps and not array[-1].any() for array in arrays.values()):

@@ -17,7 +17,7 @@ class Trajectory:
     """One episode of T steps, with raw observations and true rewards.
 
     obs: [T + 1, ...], or [T, ...] if the last observation is not known. Dicts and tuples are flattened.
-    acts: [T, A], or [T] integers for Discrete actions.
+    acts: [T, A], or [T] integers for Discrete actions. None, for unknown ones, is stored as [T, 0].
     rews: [T], or None.
     terminal: whether the task ended the episode, and not a time limit. False if not known.
     stored_return: the return that a file gave, which counts instead of the sum of `rews`.
@@ -30,6 +30,9 @@ class Trajectory:
     stored_return: float | None = None
 
     def __post_init__(self) -> None:
+        if self.acts is None:
+            steps = max(0, len(self.obs) - 1) if self.rews is None else len(self.rews)
+            object.__setattr__(self, "acts", np.zeros((steps, 0), np.float32))
         arrays = (
             {"obs": self.obs, "acts": self.acts}
             if self.rews is None
@@ -51,6 +54,10 @@ class Trajectory:
         return len(self.acts)
 
     @property
+    def has_actions(self) -> bool:
+        return self.acts.size > 0
+
+    @property
     def episode_return(self) -> float | None:
         if self.stored_return is not None:
             return self.stored_return
@@ -67,6 +74,7 @@ class Demonstrations:
     files: Sequence[Path] = ()
     format: str = "arrays"
     notes: Sequence[str] = ()  # the oddities that were found
+    is_selection: bool = False  # whether a fraction was taken already
 
     @property
     def sha256(self) -> str | None:
@@ -89,6 +97,10 @@ class Demonstrations:
         returns: list[Any] = [trajectory.episode_return for trajectory in self.trajectories]
         return None if None in returns else float(np.mean(returns))
 
+    @property
+    def has_actions(self) -> bool:
+        return all(trajectory.has_actions for trajectory in self.trajectories)
+
     def check_fits(self, env: Env) -> None:
         ob_space, ac_space = env.observation_space, env.action_space
         ob_space = getattr(ob_space, "source", ob_space)
@@ -96,7 +108,9 @@ class Demonstrations:
         for number, trajectory in enumerate(self.trajectories):
             acts = trajectory.acts.reshape(len(trajectory), -1)
             acts = acts[:, 0] if spaces.is_discrete(ac_space) and acts.shape[1] == 1 else acts
-            problem = _misfit("observations", trajectory.obs, ob_space) or _misfit("actions", acts, ac_space)
+            problem = _misfit("observations", trajectory.obs, ob_space)
+            if not problem and trajectory.has_actions:
+                problem = _misfit("actions", acts, ac_space)
             if problem:
                 origin = f" These are of {self.env_id}." if self.env_id else ""
                 raise UserError(f"Episode {number} of {self} has {problem}.{origin} Give demonstrations of this task.")

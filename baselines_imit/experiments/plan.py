@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Any, Mapping
 
 from baselines_imit import registry
+from baselines_imit.adversarial.reward_file import REWARD_TYPES
 from baselines_imit.checkpoints.files import read_model
 from baselines_imit.common.cmd_util import RunFlags
 from baselines_imit.core import expressions, log_formats, mpi, spaces
@@ -16,8 +17,10 @@ from baselines_imit.core.errors import UserError, did_you_mean
 from baselines_imit.core.files import user_path
 from baselines_imit.core.settings import setting
 from baselines_imit.core.tasks import LIBRARY_TYPES, task_name
+from baselines_imit.envs.stand_in import NO_ENV
 from baselines_imit.experiments.config_file import read_config
 from baselines_imit.experiments.environment import EnvOptions, build_scoring_env, count_envs, options_of_model
+from baselines_imit.training.demonstration_settings import DemonstrationSettings
 from baselines_imit.training.presets import Situation
 from baselines_imit.training.settings import LearnerSettings
 
@@ -25,7 +28,9 @@ from baselines_imit.training.settings import LearnerSettings
 @dataclass
 class RunOptions(EnvOptions, RunFlags):
     env: str = setting(
-        "Hopper-v2", "The env's id, or module:Id. trpo_mpi has no default.", aliases=["env_name", "env_id"]
+        "Hopper-v2",
+        "The env's id, or module:Id. trpo_mpi has no default. bc with a file of demonstrations has 'none'.",
+        aliases=["env_name", "env_id"],
     )
     alg: str = setting("gail", f"The learner, which must be given: {', '.join(registry.LEARNERS)}.")
     preset: str | None = setting(None, "The named settings that the others are laid over. None: the learner's first.")
@@ -38,6 +43,12 @@ class RunOptions(EnvOptions, RunFlags):
     )
     stats: str | None = setting(None, "A file of statistics for the model that is loaded, in place of its own.")
     reward_delay: int = setting(1, "Train on rewards that are paid only every this many steps.", at_least=1)
+    reward_type: str | None = setting(
+        None,
+        "Train on a saved reward instead of the env's. None: DiscrimNet if reward_path is given.",
+        choices=REWARD_TYPES,
+    )
+    reward_path: str | None = setting(None, "That reward's file, or the folder of the run that learned it.")
     eval_only: bool = setting(False, "Score the model of load_path, or else the run folder's last, and train nothing.")
     resume: bool | str = setting(
         False,
@@ -54,6 +65,9 @@ class RunOptions(EnvOptions, RunFlags):
         super().__post_init__()
         self.log_format = self.log_format or os.environ.get("OPENAI_LOG_FORMAT") or None
         log_formats.check_formats(self.log_formats or [])
+        self.reward_type = self.reward_type or (None if self.reward_path is None else "DiscrimNet")
+        if self.reward_type is not None and (self.reward_scale != 1 or self.reward_delay != 1):
+            raise UserError("reward_scale and reward_delay change the env's reward, not a saved one. Leave them out.")
         if self.gamestate is not None:
             raise UserError("gamestate belongs to retro games, which are not supported. Leave it out.")
 
@@ -73,7 +87,7 @@ class Plan:
     def trains(self) -> bool:
         """False if the command only scores or plays a loaded model."""
         settings = self.settings
-        if self.options.eval_only or (settings.imitates and settings.load_path is not None):
+        if self.options.eval_only or settings.only_evaluates:
             return False
         return settings.has_budget or (settings.load_path is None and settings.init_path is None)
 
@@ -90,7 +104,7 @@ def with_config(flags: Mapping[str, Any]) -> dict[str, Any]:
     if same_run:  # its settings need not be typed again
         saved = user_path(folder or "") / "config.json"
         flags["config"] = mpi.world().from_root(lambda: str(saved) if saved.exists() else None)
-    if asks.eval_only and not any(flags.get(name) for name in ("load_path", "init_path", "model_load_path")):
+    if asks.eval_only and not _names_a_model(flags):
         flags["load_path"] = folder
     if flags.get("config") is None:
         return flags
@@ -100,7 +114,7 @@ def with_config(flags: Mapping[str, Any]) -> dict[str, Any]:
     if "config" in from_file:
         raise UserError(f"{flags['config']} names another config file. Put all settings in one.")
     alg = flags.get("alg", from_file.get("alg"))
-    return settings_class(alg).layered(from_file, flags)
+    return settings_class(alg).class_for({**from_file, **flags}).layered(from_file, flags)
 
 
 def settings_class(alg: Any) -> type[LearnerSettings]:
@@ -115,13 +129,18 @@ def settings_class(alg: Any) -> type[LearnerSettings]:
 def make_plan(given: Mapping[str, Any]) -> Plan:
     """`given` holds the flags and the config file's settings, as text or as values."""
     learner = settings_class(given.get("alg"))
-    given = learner.canonical(RunOptions.canonical(given))
+    # A spelling such as lr depends on the generator, which the preset may name; these do not.
+    given = DemonstrationSettings.canonical(RunOptions.canonical(given))
+    if not learner.needs_env and given.get("expert_trajs_path") and not _names_a_model(given):
+        given.setdefault("env", NO_ENV)
     from_model = _from_model(given)
     if "env" not in given and "env" not in from_model and not learner.imitates:
         raise UserError("Give an env with --env, as in --env=Hopper-v2.")
 
     options = RunOptions(**_split({**from_model, **given})[0])
-    env_type, env_id = registry.get_env_type(options)
+    if options.env == NO_ENV and learner.needs_env:
+        raise UserError(f"{options.alg} needs an env. Give one with --env, or use --alg=bc.")
+    env_type, env_id = (NO_ENV, NO_ENV) if options.env == NO_ENV else registry.get_env_type(options)
     presets = registry.get_alg_module(options.alg, "presets").PRESETS
     preset = options.preset or next(iter(presets))
     if preset not in presets:
@@ -130,7 +149,10 @@ def make_plan(given: Mapping[str, Any]) -> Plan:
     if "normalize_env_obs" in given or "normalize_env_ret" in given:
         fitted = {name: value for name, value in fitted.items() if not name.startswith("normalize_env")}
     num_env = count_envs(options, env_type)
-    base = {**fitted, **presets[preset](Situation(options.alg, like, task_name(env_id), mpi.world().size, num_env))}
+    situation = Situation(options.alg, like, task_name(env_id), mpi.world().size, num_env, given.get("generator"))
+    base = {**fitted, **presets[preset](situation)}
+    learner = learner.class_for({**base, **given})
+    given = learner.canonical(given)
     settled = {"env": env_id, "env_type": env_type, "preset": preset, "num_env": num_env}
 
     flags, kwargs = _split(learner.layered({"seed": 0}, base, from_model, given, settled))
@@ -143,16 +165,29 @@ def make_plan(given: Mapping[str, Any]) -> Plan:
     if settings.checkpoint_dir is not None:
         raise UserError("checkpoint_dir is for calls of learn(). A command saves in its run folder: give --log_path.")
     # BGAIL evaluates for as many episodes as it would have had iterations.
-    if learner.imitates and settings.load_path is not None and ("max_iters" in given or "max_episodes" in given):
+    if settings.only_evaluates and ("max_iters" in given or "max_episodes" in given):
         settings.num_eval = settings.num_eval if "num_eval" in given else settings.max_iters or settings.max_episodes
     if options.eval_only and settings.load_path is None and settings.init_path is None:
         raise UserError("eval_only needs a model. Give --load_path, or the run's folder with --log_path.")
-    return Plan(RunOptions(**flags), settings)
+    plan = Plan(RunOptions(**flags), settings)
+    if plan.options.reward_type is not None and learner.imitates:
+        raise UserError(
+            f"{options.alg} learns from demonstrations. To train on a saved reward use trpo_mpi, ppo2 or copos."
+        )
+    if env_id == NO_ENV and (settings.eval_interval or settings.render or options.play or options.save_video_interval):
+        raise UserError("Scoring and showing a policy need an env. Give one with --env.")
+    return plan
+
+
+def _names_a_model(flags: Mapping[str, Any]) -> bool:
+    return any(flags.get(name) for name in ("load_path", "init_path", "model_load_path"))
 
 
 def _settings_for_env(options: RunOptions, env_type: str, scales: bool) -> tuple[str, dict[str, Any]]:
     """The env type whose defaults apply, and settings to go with them. An unknown type is judged by its spaces."""
     scaling = dict.fromkeys(["normalize_env_obs", "normalize_env_ret"] if scales else [], env_type == "mujoco")
+    if env_type == NO_ENV:
+        return "mujoco", {"rescale_actions": True}
     if env_type in LIBRARY_TYPES or registry.get_learn_function_defaults(options.alg, env_type):
         return env_type, scaling
     with contextlib.closing(build_scoring_env(options)) as env:
@@ -183,7 +218,7 @@ def _from_model(given: dict[str, Any]) -> dict[str, Any]:
     learner = settings_class(given.get("alg"))
     if learner(transfer_weights=given.get("transfer_weights", False)).transfer_weights:
         return {}
-    options = options_of_model(model, given)
+    options = {} if given.get("env") == NO_ENV else options_of_model(model, given)
     if not model.knows_spaces:
         with contextlib.closing(build_scoring_env(RunOptions(**_split({**options, **given})[0]))) as env:
             model = model.fitted_to(env)

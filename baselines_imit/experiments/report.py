@@ -18,15 +18,16 @@ from baselines_imit import logger
 from baselines_imit.core import mpi
 from baselines_imit.core.files import atomic_write
 from baselines_imit.core.gym import gym
-from baselines_imit.core.imports import quietly
 from baselines_imit.core.mujoco import mujoco
 from baselines_imit.core.tasks import task_name
 from baselines_imit.core.tf import tf
 from baselines_imit.demos.files import DATA
 from baselines_imit.demos.rollout import Score
-from baselines_imit.experiments import config_file
+from baselines_imit.envs.stand_in import NO_ENV
+from baselines_imit.experiments import config_file, curves
 from baselines_imit.experiments.plan import Plan
 from baselines_imit.experiments.resume import LAST_FILE
+from baselines_imit.training.learner import Learner
 
 
 def write_json(path: Path, contents: Mapping[str, Any]) -> None:
@@ -48,7 +49,7 @@ def write_config(folder: Path, plan: Plan, argv: Sequence[str], resumed: bool) -
         "settings": plan.as_dict(),
         "versions": versions,
     }
-    if plan.settings.imitates:
+    if plan.settings.uses_demonstrations:
         demos = plan.settings.demonstrations
         config["demonstrations"] = {"sha256": demos.sha256, "episodes": len(demos), "return_mean": demos.return_mean}
     if resumed:
@@ -72,15 +73,18 @@ def announce(plan: Plan) -> None:
     )
     logger.info(lines.replace("\xa0", " "))
     batch = settings.batch_size(options.num_env)
-    logger.info(
-        f"Ranks: {ranks}, each with one thread, {options.num_env} env(s) and a batch of {batch:,} steps. "
-        f"Total batch: {ranks * batch:,} steps."
-    )
+    if settings.needs_env:
+        logger.info(
+            f"Ranks: {ranks}, each with one thread, {options.num_env} env(s) and a batch of {batch:,} steps. "
+            f"Total batch: {ranks * batch:,} steps."
+        )
     by = (
         "VecNormalize"
         if options.normalize_env_obs
         else "a running filter"
         if settings.normalize_observations
+        else "the demonstrations' statistics, unless they are images"
+        if settings.clones and settings.bc_state_norm
         else "nothing"
     )
     by = (
@@ -89,7 +93,10 @@ def announce(plan: Plan) -> None:
     logger.info(
         f"Observations are scaled by {by}; rewards by {'VecNormalize' if options.normalize_env_ret else 'nothing'}."
     )
-    if settings.imitates:
+    if options.reward_type is not None:
+        source = "" if options.reward_path is None else f" of {options.reward_path}"
+        logger.info(f"It learns from the reward {options.reward_type}{source}. Logged returns are the env's own.")
+    if settings.uses_demonstrations:
         _announce_demonstrations(plan)
 
 
@@ -100,36 +107,25 @@ def _announce_demonstrations(plan: Plan) -> None:
     logger.info(f"Using {origin}: {len(demos)} episodes, mean return {score}.")
     for note in demos.notes:
         logger.info(f"  {note}")
-    if demos.env_id is not None and task_name(demos.env_id) != task_name(plan.options.env):
+    if (
+        demos.env_id is not None
+        and plan.options.env != NO_ENV
+        and task_name(demos.env_id) != task_name(plan.options.env)
+    ):
         logger.warn(f"Warning: they were recorded on {demos.env_id}, not on {plan.options.env}.")
 
 
-def conclude(plan: Plan, folder: Path, history: Sequence[tuple[int, float]], score: Score | None) -> None:
-    expert = plan.settings.demonstrations.return_mean if plan.settings.imitates else None
+def conclude(plan: Plan, folder: Path, model: Learner, score: Score | None) -> None:
+    expert = plan.settings.demonstrations.return_mean if plan.settings.uses_demonstrations else None
     if expert is not None:
         share = f" The model reaches {score.return_mean / expert:.3f} of that." if score and expert > 0 else ""
         logger.info(f"The expert's demonstrations score {expert:.1f}.{share}")
     if score is not None:
         write_json(folder / "evaluation.json", dataclasses.asdict(score))
-    title = f"{plan.options.alg} on {plan.options.env}, seed {plan.settings.seed}"
-    _draw_curve(folder / LAST_FILE, title, history, None if score is None else score.return_mean, expert)
-
-
-def _draw_curve(
-    path: Path, title: str, history: Sequence[tuple[int, float]], final: float | None, expert: float | None
-) -> None:
-    with quietly():  # the first import announces that it builds a font cache
-        from matplotlib.figure import Figure
-
-    figure = Figure(figsize=(6.4, 4), dpi=150, constrained_layout=True)
-    axes, (steps, returns) = figure.subplots(), np.reshape(history, (-1, 2)).T
-    axes.plot(steps, returns, marker="." if len(steps) < 30 else "", label="training (sampled actions)")
-    if expert is not None:
-        axes.axhline(expert, color="grey", linestyle="--", label="demonstrations")
-    if final is not None:
-        axes.plot(max(steps, default=0), final, "o", label="last model (deterministic)")
-    axes.set(title=title.replace("$", r"\$"), xlabel="env steps, all ranks", ylabel="true return")
-    axes.grid(alpha=0.3)
-    axes.legend(loc="lower right")
-    with atomic_write(path) as file:
-        figure.savefig(file, format="png")
+    if model.pretrained_score is not None and plan.settings.num_eval:
+        write_json(folder / "pretrained.json", dict(zip(("return_mean", "length_mean"), model.pretrained_score)))
+    title, losses = f"{plan.options.alg} on {plan.options.env}, seed {plan.settings.seed}", model.loss_curves()
+    for name, curve in losses.items():
+        curves.draw_losses(folder / f"{name}.png", title, *curve)
+    if "learning_curve" not in losses:
+        curves.draw_returns(folder / LAST_FILE, title, model.history, score.return_mean if score else None, expert)

@@ -43,7 +43,7 @@ def check(plan: Plan, folder: Path, model_folder: Path) -> tuple[str, list[str]]
     differences = [f"{name}={saved[name]}" for name in changed if name not in LIMITS]
     if (
         not differences
-        and plan.settings.imitates
+        and plan.settings.uses_demonstrations
         and config["demonstrations"]["sha256"] != plan.settings.demonstrations.sha256
     ):
         differences.append("other demonstrations")
@@ -79,7 +79,7 @@ def rewind(folder: Path, state: dict[str, Any]) -> None:
 def describe(state: dict[str, Any]) -> list[str]:
     iteration, steps, _ = state["shared"]["counters"]
     notes = [f"Resuming after iteration {iteration:,}, at {steps:,} steps."]
-    if state["ranks"][0]["collector"]["envs"] is None:
+    if state["ranks"][0].get("collector", {"envs": ()})["envs"] is None:
         notes.append(
             "This env cannot be saved, so it starts new episodes: the run will not be identical to an unbroken one."
         )

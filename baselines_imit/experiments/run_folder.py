@@ -15,7 +15,8 @@ from baselines_imit.core.errors import UserError
 from baselines_imit.experiments.plan import Plan
 
 _RUN_FILES = re.compile(
-    r"config\.json|evaluation\.json|learning_curve\.png|state|model-final|(model|rms)-\d+|.*monitor\.csv"
+    r"config\.json|evaluation\.json|learning_curve\.png|state|(model|rms|reward|inverse-model)-(\d+|final)"
+    r"|model-pretrained|pretrained\.json|inverse_model_loss\.png|.*monitor\.csv"
     r"|log(-rank\d+)?\.txt|progress(-rank\d+)?\.(csv|json)|tb(-rank\d+)?|videos|wandb|(wandb|mlflow)-id"
 )
 
@@ -26,7 +27,8 @@ def default_folder(plan: Plan) -> Path:
     if not settings.imitates:
         return Path("log", alg, env, f"seed_{settings.seed}")
     data = f"subsample_{settings.data_subsample_freq}/traj_{settings.num_expert_trajs}"
-    return Path("log", alg.upper(), env, data, f"batch_size_{settings.timesteps_per_batch}", f"seed_{settings.seed}")
+    batch = settings.batch_size(plan.options.num_env or 1) or settings.bc_batch_size
+    return Path("log", alg.upper(), env, data, f"batch_size_{batch}", f"seed_{settings.seed}")
 
 
 @contextlib.contextmanager

@@ -11,9 +11,13 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, NamedTuple, Sequence
 
+import numpy as np
+
 from baselines_imit import logger, registry
+from baselines_imit.adversarial.reward_file import load_reward
 from baselines_imit.common.vec_env import VecVideoRecorder
 from baselines_imit.core import mpi
+from baselines_imit.core.env_api import env_id_of, env_kwargs_of
 from baselines_imit.core.errors import UserError
 from baselines_imit.core.files import check_writable, user_path
 from baselines_imit.core.gym import Env
@@ -22,12 +26,13 @@ from baselines_imit.core.policy import Policy
 from baselines_imit.core.terminal import terminal_width
 from baselines_imit.core.video import VideoWriter
 from baselines_imit.demos import rollout
+from baselines_imit.envs.raw import as_vec_env
+from baselines_imit.envs.stand_in import NO_ENV, StandIn
 from baselines_imit.experiments import report, resume, run_folder
 from baselines_imit.experiments.environment import build_env, build_scoring_env
 from baselines_imit.experiments.plan import Plan
 from baselines_imit.training import saving
 from baselines_imit.training.learner import Learner
-from baselines_imit.training.settings import LIMITS
 
 
 def run(plan: Plan, argv: Sequence[str]) -> Learner | None:
@@ -36,10 +41,14 @@ def run(plan: Plan, argv: Sequence[str]) -> Learner | None:
     Returns the model, or None if the run that was to be resumed is finished.
     """
     options, world = plan.options, mpi.world()
-    with contextlib.closing(build_scoring_env(options)) as eval_env:
+    made = plan.settings.stand_in() if options.env == NO_ENV else build_scoring_env(options)
+    with contextlib.closing(made) as eval_env:
         names = {name: getattr(eval_env, name) for name in ("observation_space", "action_space", "spec")}
         plan = Plan(options, plan.settings.with_inputs(SimpleNamespace(num_envs=options.num_env, **names)))
-        model_path = None if options.save_path is None or plan.settings.imitates else user_path(options.save_path)
+        if options.reward_type is not None:
+            plan.settings.reward_fn = load_reward(options.reward_type, options.reward_path, eval_env)
+        is_file = options.save_path is not None and not plan.settings.has_bgail_paths
+        model_path = user_path(options.save_path or "") if is_file else None
         if model_path is not None:
             world.from_root(lambda: check_writable(model_path))
         world.from_root(lambda: _check_rendering(plan, eval_env))
@@ -78,11 +87,11 @@ def _train(plan: Plan, argv: Sequence[str], eval_env: Env, model_path: Path | No
                 logger.info(note)
             report.write_config(folders.logs, plan, argv, resumed=state_path is not None)
 
-        periodic = {"eval_env": eval_env} if plan.settings.eval_interval else {}
-        model = _learn(plan, model_path, checkpoint_dir=folders.models, resume_from=state_path, **periodic)
+        envs = {"scoring_env": eval_env, **({"eval_env": eval_env} if plan.settings.eval_interval else {})}
+        model = _learn(plan, model_path, checkpoint_dir=folders.models, resume_from=state_path, **envs)
         score = _score(plan, model, eval_env)
         if world.rank == 0:
-            report.conclude(plan, folders.logs, model.history, score)
+            report.conclude(plan, folders.logs, model, score)
             elsewhere = "" if folders.models == folders.logs else f", its models in {folders.models}"
             logger.info(f"The run is in {folders.logs}{elsewhere}")
     return model
@@ -94,7 +103,7 @@ def _only_load(plan: Plan, eval_env: Env, model_path: Path | None) -> Learner:
     logger.info(
         f"Loaded {plan.settings.start_model}. Nothing is trained; to train on from it, give --init_path and a budget."
     )
-    model = _learn(plan, model_path, eval_interval=0, **dict.fromkeys(LIMITS, 0))
+    model = _learn(plan, model_path, eval_interval=0, scoring_env=eval_env, **plan.settings.without_budget())
     _score(plan, model, eval_env, render=plan.settings.render)
     return model
 
@@ -103,7 +112,11 @@ def _learn(plan: Plan, model_path: Path | None, **overrides: Any) -> Learner:
     options = plan.options
     resumes = overrides.get("resume_from") is not None
     args = SimpleNamespace(seed=plan.settings.seed, continue_monitor=resumes, **vars(options))
-    venv = build_env(args, options.normalize_env_obs, options.normalize_env_ret)
+    if plan.settings.needs_env:
+        venv = build_env(args, options.normalize_env_obs, options.normalize_env_ret)
+    else:  # only its spaces are used
+        env = overrides["scoring_env"]
+        venv = as_vec_env(StandIn(env.observation_space, env.action_space, env_id_of(env), env_kwargs_of(env)))
     if options.save_video_interval and mpi.world().rank == 0 and logger.get_dir() is not None:
         folder, every = Path(logger.get_dir() or "", "videos"), options.save_video_interval
         venv = VecVideoRecorder(venv, folder, lambda step: step % every == 0, options.save_video_length)
@@ -117,7 +130,7 @@ def _learn(plan: Plan, model_path: Path | None, **overrides: Any) -> Learner:
 
 def _claim_folders(plan: Plan, locks: contextlib.ExitStack) -> Folders:
     options = plan.options
-    models = options.save_path if plan.settings.imitates else None
+    models = options.save_path if plan.settings.has_bgail_paths else None
     named = options.log_path or os.environ.get("OPENAI_LOGDIR") or models
     choose = resume.latest if options.resume else run_folder.create_new
     folder = user_path(named) if named else choose(run_folder.default_folder(plan))
@@ -142,8 +155,11 @@ def _configure_logger(folder: Path, formats: list[str] | None, keep_rows: int) -
 
 def _score(plan: Plan, model: Learner, env: Env, render: bool = False) -> rollout.Score | None:
     """On the episodes that `evaluate` runs by default."""
-    if plan.settings.num_eval == 0:
+    if plan.settings.num_eval == 0 or plan.options.env == NO_ENV:
         return None
+    if not plan.settings.needs_env:  # it has seen no episode yet
+        episodes = rollout.run_episodes(model.agent.actor(), env, min(plan.settings.num_eval, 3))
+        model.compare_with_demonstrations(np.concatenate([it.obs for it in episodes]))
     score = rollout.evaluate(
         model.agent.actor(), env, plan.settings.num_eval, watchers=[rollout.show] if render else []
     )

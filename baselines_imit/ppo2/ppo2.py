@@ -133,8 +133,6 @@ class PpoLearner(OnPolicyLearner):
             if every and is_root and logger.get_dir() and (self.iteration == 1 or self.iteration % every == 0):
                 self.save(Path(logger.get_dir() or "", "checkpoints", f"{self.iteration:05}"))
             yield model
-        if settings.save_path is not None and is_root:
-            self.save(settings.save_path)
 
     def run_iteration(self) -> dict[str, float]:
         start = time.perf_counter()
@@ -151,6 +149,9 @@ class PpoLearner(OnPolicyLearner):
             "misc/total_timesteps": self.iteration * self.n_batch,
             "misc/time_elapsed": self.seconds,
         }
+
+
+make_learner = PpoLearner
 
 
 def learn(*, env: Env, **kwargs: Any) -> Any:

@@ -3,49 +3,42 @@
 from __future__ import annotations
 
 import collections
-import contextlib
 import dataclasses
-from typing import Any, Iterator
+from typing import Any
 
 import numpy as np
 
 from baselines_imit import logger
 from baselines_imit.common import mpi_running_mean_std
+from baselines_imit.common.distributions import DiagGaussianPdType
 from baselines_imit.common.models import Mlp
 from baselines_imit.common.policies import build_policy
 from baselines_imit.common.running_mean_std import RunningMeanStd
-from baselines_imit.common.tf_util import function, make_session
+from baselines_imit.common.tf_util import function
 from baselines_imit.core import mpi
 from baselines_imit.core.env_api import env_id_of, env_kwargs_of
 from baselines_imit.core.errors import UserError
 from baselines_imit.core.gym import Env
-from baselines_imit.core.imports import one_thread
 from baselines_imit.core.model_file import ModelFile
 from baselines_imit.core.policy import Policy, Scaling
 from baselines_imit.core.settings import to_json
-from baselines_imit.core.tf import session_config, tf
+from baselines_imit.core.tf import tf
 from baselines_imit.core.variables import ScopeVariables
 from baselines_imit.training.normalizer import Normalizer
-from baselines_imit.training.randomness import Streams
 from baselines_imit.training.settings import LearnerSettings
+from baselines_imit.training.workspace import Workspace
 
 
-class Agent:
-    """Builds in the caller's default session if there is one, and otherwise in a private one.
-
-    Observations are scaled once: by `normalizer` before they enter the graph, or else by the filter `pi.rms` inside.
-    """
+class Agent(Workspace):
+    """Observations are scaled once: by `normalizer` before the graph, or else by the filter `pi.rms` inside it."""
 
     def __init__(self, env: Env, settings: LearnerSettings) -> None:
         self.settings = settings
         self.normalizer = Normalizer(env)
         self.venv = self.normalizer.raw_env
-        self.streams = Streams(settings.seed)
-        self._is_small = len(self.venv.observation_space.shape) < 3 or isinstance(settings.network.function, Mlp)
-        self.session = tf.get_default_session()
-        if self.session is None:
-            self.session = make_session(session_config(1, gpu=not self._is_small), graph=tf.Graph())
-            self.session.graph.seed = self.streams.seed % 2**31
+        small = len(self.venv.observation_space.shape) < 3 or isinstance(settings.network.function, Mlp)
+        super().__init__(settings.seed, small)
+        self.freezes_statistics = False  # of observations
 
         start = settings.start_model
         same_inputs = start is not None and start.observation_space.shape == self.venv.observation_space.shape
@@ -72,20 +65,14 @@ class Agent:
         elif start is not None:
             self.load(start)
 
-    @contextlib.contextmanager
-    def building(self, name: str) -> Iterator[str]:
-        """Adds to this agent's graph, in a new variable scope and with seeded initialisers. Yields the scope's name."""
-        with self.session.graph.as_default(), self.session.as_default(), one_thread():
-            device = tf.device("/cpu:0") if self._is_small else contextlib.nullcontext()  # a GPU would be slower
-            with device, self.streams.as_global(name), tf.variable_scope(None, default_name=name) as scope:
-                yield scope.name
-
     def trainable(self, part: str = "") -> list[Any]:
         """The variables of the policy ('pi'), of the value function alone ('vf'), or of both."""
         return [variable for name, variable in self.variables.trainable.items() if name.startswith(part)]
 
     def update_statistics(self, obs: np.ndarray) -> None:
         """Adds every rank's raw observations [N, ...]."""
+        if self.freezes_statistics:
+            return
         self.normalizer.update_observations(obs)
         if self.pi.rms is not None and self.normalizer.wrapper.ob_scaling() is None:  # behind one, it stays as loaded
             self.pi.rms.update(obs)
@@ -97,6 +84,10 @@ class Agent:
     def judge(self, inputs: np.ndarray, actions: np.ndarray, S: Any = None, M: Any = None) -> list[np.ndarray]:
         """[values, neglogp of the actions]. A recurrent policy takes S and M, and by default starts afresh."""
         return self._judge(*self.pi.feed(inputs, S, M), actions)
+
+    def log_probs(self, obs: np.ndarray, actions: np.ndarray) -> np.ndarray:
+        """For raw observations."""
+        return -self.judge(self.inputs(obs), actions)[1]
 
     def actor(self) -> Policy:
         """A policy to act with until the next update: in NumPy for an MLP, through the session otherwise."""
@@ -143,7 +134,25 @@ class Agent:
         model = model.fitted_to(self.venv)
         self.settings.check_architecture(model)
         kept = {} if "vf/w" in model.variables else {k: v for k, v in self.variables.read().items() if k[:3] == "vf/"}
-        self.restore({"variables": {**kept, **model.variables}, "statistics": model.statistics})
+        self.restore({"variables": {**kept, **self._for_our_bounds(model)}, "statistics": model.statistics})
+
+    def _for_our_bounds(self, model: ModelFile) -> dict[str, np.ndarray]:
+        """A head that is rescaled to other action bounds than this env's gets the weights that act the same here."""
+        variables, ours = dict(model.variables), self.pi.pdtype
+        if not isinstance(ours, DiagGaussianPdType) or not ours.rescales:
+            return variables
+        theirs = DiagGaussianPdType(ours.size, bounds=model.action_space)
+        factor, offset = theirs.scale / ours.scale, (theirs.shift - ours.shift) / ours.scale
+        if np.all(factor == 1) and not offset.any():
+            return variables
+        if "pi/w" not in variables:
+            raise UserError(f"The model {model} was made for other action bounds than this env's. Use its own env.")
+        width = len(variables["pi/b"])
+        variables["pi/w"] = variables["pi/w"] * factor[:width]
+        variables["pi/b"] = variables["pi/b"] * factor[:width] + offset[:width]
+        if "pi/logstd" in variables:
+            variables["pi/logstd"] = variables["pi/logstd"] + offset[ours.size :]
+        return variables
 
     def _transfer(self, model: ModelFile, same_inputs: bool) -> None:
         """Loads each layer whose variables all fit, and the input scaling if the observations are the same."""

@@ -11,6 +11,7 @@ from baselines_imit.common.vec_env import VecEnv
 from baselines_imit.core.env_api import env_id_of, snapshot_of
 from baselines_imit.core.errors import TrainingError, UserError
 from baselines_imit.core.policy import Policy
+from baselines_imit.demos.pairs import Pairs
 
 
 class Episode(NamedTuple):
@@ -45,6 +46,13 @@ class Batch:
     def starts(self) -> np.ndarray:
         """Where the step before, in this batch, ended an episode."""
         return np.vstack([np.zeros_like(self.dones[:1]), self.dones[:-1]])
+
+    def pairs(self, timeouts_end: bool = True) -> Pairs:
+        """Flattened, env by env."""
+        starts, dones = self.starts, self.dones if timeouts_end else self.terminated
+        starts[0] = True
+        obs, acts, next_obs = flatten(self.obs), flatten(self.acts), flatten(self.next_obs)
+        return Pairs(obs, acts, np.cumsum(flatten(starts)), next_obs, flatten(dones))
 
 
 def flatten(array: np.ndarray) -> np.ndarray:

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, Callable
+import contextlib
+from typing import TYPE_CHECKING, Any, Callable, Iterator
 
 import numpy as np
 
 from baselines_imit.callbacks import BaseCallback, as_callback
 from baselines_imit.core import mpi
 from baselines_imit.core.errors import UserError
+from baselines_imit.core.policy import Policy
 from baselines_imit.core.spaces import is_box
 from baselines_imit.training.collector import Batch, Collector
 
@@ -80,14 +82,15 @@ class Hooks:
         if self._function is not None:
             self._function(dict(self._locals), globals())
 
-    def rollout(self, collector: Collector) -> Batch:
+    def rollout(self, collector: Collector, policy: Policy | None = None) -> Batch:
         """Sets `stopped` if the callback said stop on any rank.
 
         Alone, a rank stops at once. Several finish the rollout first, so that they agree without a message each step.
         """
         learner, callback, world = self._learner, self._callback, mpi.world()
+        policy = policy or learner.agent.actor()
         if callback is None:
-            return collector.collect(learner.agent.actor())
+            return collector.collect(policy)
         if collector.whole_episodes and world.size > 1:
             raise UserError("On several ranks, callbacks need batches of equal size. Give whole_episodes=False.")
 
@@ -98,11 +101,27 @@ class Hooks:
             return not self.stopped or world.size > 1
 
         callback.on_rollout_start()
-        batch = collector.collect(learner.agent.actor(), on_step=on_step)
+        batch = collector.collect(policy, on_step=on_step)
         self.stopped = bool(world.sum(int(self.stopped)))
         if not self.stopped:
             callback.on_rollout_end()
         return batch
+
+    @contextlib.contextmanager
+    def epoch(self) -> Iterator[Callable[..., None] | None]:
+        """For a learner with no env, a pass is a rollout. Yields what to call with each minibatch's obs and actions."""
+        callback = self._callback
+
+        def on_step(obs: np.ndarray, actions: np.ndarray) -> None:
+            assert callback is not None
+            self._locals.update(obs=obs, actions=actions, states=None, dones=np.zeros(0, bool), infos=[])
+            self.stopped = bool(mpi.world().sum(int(not callback.on_step())))
+
+        if callback is not None:
+            callback.on_rollout_start()
+        yield None if callback is None else on_step
+        if callback is not None:
+            callback.on_rollout_end()
 
     def end(self) -> None:
         if self._callback is not None:

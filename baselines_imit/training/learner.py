@@ -5,17 +5,18 @@ from __future__ import annotations
 import collections
 import math
 from abc import ABC, abstractmethod
-from typing import Any, Iterator
+from typing import Any, Callable, Iterator
 
 import numpy as np
 
+from baselines_imit import logger
 from baselines_imit.checkpoints.files import read_model
 from baselines_imit.common.vec_env import VecEnv, VecNormalize
 from baselines_imit.core import mpi
 from baselines_imit.core.files import PathLike
 from baselines_imit.core.policy import Policy
 from baselines_imit.core.spaces import as_input
-from baselines_imit.training import loop, saving
+from baselines_imit.training import advice, cloning, loop, saving
 from baselines_imit.training.agent import Agent
 from baselines_imit.training.collector import Batch, Collector, Episode
 from baselines_imit.training.hooks import Hooks
@@ -30,6 +31,7 @@ class Learner(ABC):
     """
 
     episodes_in_means = 40
+    steps_are = "env steps"
 
     def __init__(self, agent: Agent, settings: LearnerSettings, steps_per_iteration: int | None) -> None:
         """`steps_per_iteration` is over all ranks, and None if it varies."""
@@ -39,6 +41,7 @@ class Learner(ABC):
         self.recent_episodes: collections.deque[Episode] = collections.deque(maxlen=self.episodes_in_means)
         self._sampling = agent.streams.own("predict")
         self._batches: list[Batch] = []
+        self.pretrained_score: list[float] | None = None  # the mean return and length
         self.reset_counters()
 
     def reset_counters(self) -> None:
@@ -56,12 +59,35 @@ class Learner(ABC):
     def run_iteration(self) -> dict[str, float]:
         """Calls `gather`, learns, and returns the losses to log."""
 
-    def gather(self, collector: Collector) -> Batch:
-        """A batch from the policy as it stands. It is counted at the end of the iteration."""
-        self._batches.append(self.hooks.rollout(collector))
+    def begin(self) -> None:
+        """What comes before the first iteration of a run that is not resumed."""
+        settings: Any = self.settings
+        if getattr(settings, "pretrained", False) and self.pretrained_score is None:
+            cloning.pretrain(self.agent, settings)
+            self.pretrained_score = self.validation.score()
+            if mpi.world().rank == 0 and settings.num_eval:
+                mean, length = self.pretrained_score
+                logger.info(f"After pre-training the policy scores {mean:.1f} (mean length {length:.0f}).")
+
+    def finish(self) -> None:  # noqa: B027
+        """What comes after the last iteration, before the last model is saved."""
+
+    def other_files(self) -> dict[str, Callable[[PathLike], Any]]:
+        """What is saved beside each model, as `<name>-<i>` and `<name>-final`: a function that writes each."""
+        return {}
+
+    def gather(self, collector: Collector, policy: Policy | None = None) -> Batch:
+        """A batch from the policy as it stands, or from another. It is counted at the end of the iteration."""
+        self._batches.append(self.hooks.rollout(collector, policy))
+        if self.iteration == 0 and len(self._batches) == 1 and self.settings.uses_demonstrations:
+            self.compare_with_demonstrations(self._batches[0].obs.reshape(-1, *self._batches[0].obs.shape[2:]))
         if self.hooks.stopped:
             raise loop.StoppedByCallback
         return self._batches[-1]
+
+    def compare_with_demonstrations(self, obs: np.ndarray) -> None:
+        settings: Any = self.settings
+        advice.check_observations(settings.demonstrations, self.agent.venv.observation_space, obs)
 
     def iterate(self) -> Iterator[Learner]:
         """Trains until the limit in the settings, yielding after each iteration."""
@@ -104,7 +130,7 @@ class Learner(ABC):
         episodes = [episode for _, theirs in by_rank for episode in theirs]
         self.counted_steps, self.uncounted_steps = self.counted_steps + sum(steps for steps, _ in by_rank), 0
         self.num_episodes += len(episodes)
-        if self.steps_per_iteration is None:  # whole episodes: the means are of this iteration's, as in BGAIL
+        if self.steps_per_iteration is None:  # the means are then of this iteration's episodes, as in BGAIL
             self.recent_episodes.clear()
         self.recent_episodes.extend(episodes)
         self.history.append((self.counted_steps, self.episode_means()[0]))
@@ -113,6 +139,14 @@ class Learner(ABC):
     def episode_means(self) -> list[float]:
         """The true return and the length of recent episodes."""
         return np.mean(self.recent_episodes or [(np.nan, np.nan)], axis=0).tolist()
+
+    def status(self) -> str:
+        """For the progress bar."""
+        return f"{self.num_timesteps:,} steps, return {self.episode_means()[0]:.0f}"
+
+    def loss_curves(self) -> dict[str, Any]:
+        """What a command plots, by file name: (x label, y label, [points, 2] for training and for a hold-out)."""
+        return {}
 
     def columns(self, losses: dict[str, float], new_episodes: int) -> dict[str, float]:
         """The row to log after an iteration."""
@@ -183,6 +217,7 @@ class Learner(ABC):
             "counters": [self.iteration, self.counted_steps, self.num_episodes],
             "recent_episodes": list(self.recent_episodes),
             "history": np.array(self.history),
+            "pretrained_score": self.pretrained_score,
         }
         own = {"seconds": self.seconds, "returns": self.agent.normalizer.returns, "validation": self.validation.state()}
         return {"shared": shared, "own": own}
@@ -194,6 +229,7 @@ class Learner(ABC):
         self.recent_episodes.clear()
         self.recent_episodes.extend(Episode(*episode) for episode in shared["recent_episodes"])
         self.history = [(int(steps), mean_return) for steps, mean_return in shared["history"].tolist()]
+        self.pretrained_score = shared.get("pretrained_score")
         self.seconds, self.agent.normalizer.returns = own["seconds"], own["returns"]
         self.validation.restore(own["validation"])
 

@@ -34,6 +34,10 @@ def iterate(learner: Learner) -> Iterator[Learner]:
     saver, started = Saver(learner), time.monotonic() - learner.seconds
     bar = ProgressBar(learner, shown=learner.face is learner)
     with one_thread(), contextlib.closing(bar), StopSignals(enabled=saver.keeps_state) as signals:
+        if learner.iteration == 0 and learner.fraction_left > 0:
+            with bar.hidden():
+                learner.begin()
+            saver.at_start()
         hooks.start()
         while learner.fraction_left > 0:
             steps_before = learner.counted_steps
@@ -65,6 +69,7 @@ def iterate(learner: Learner) -> Iterator[Learner]:
                 raise Interrupted(number, learner.iteration)
             yield learner
             hooks.between_iterations()
+        learner.finish()
         hooks.end()
         saver.at_end()
 
@@ -75,5 +80,7 @@ def _budget(learner: Learner) -> str:
         return f"Training until {settings.max_episodes:,} episodes have ended, counting all ranks."
     if steps is None or iterations is None:
         limit = f"{iterations:,} iterations" if iterations else f"{settings.total_timesteps:,} steps in all"
-        return f"Training for {limit}. Batches run on to the end of an episode, so their size varies."
-    return f"Training for {iterations:,} iterations of {steps:,} steps: {iterations * steps:,} env steps in all."
+        varies = " Batches run on to the end of an episode, so their size varies."
+        return f"Training for {limit}.{varies if getattr(settings, 'whole_episodes', False) else ''}"
+    total = f"{iterations * steps:,} {learner.steps_are}"
+    return f"Training for {iterations:,} iterations of {steps:,} steps: {total} in all."

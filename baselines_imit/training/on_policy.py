@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field
+from typing import Any, Callable, NamedTuple
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from baselines_imit.common.mpi_adam import MpiAdam
 from baselines_imit.core import mpi
 from baselines_imit.core.gym import Env
 from baselines_imit.core.settings import setting
+from baselines_imit.demos.pairs import Pairs
 from baselines_imit.training.advantages import gae
 from baselines_imit.training.agent import Agent
 from baselines_imit.training.collector import Batch, Collector, flatten, unflatten
@@ -26,9 +27,8 @@ class OnPolicySettings(SilSettings):
     bootstrap_timeouts: bool = setting(False, "At a time limit, use the last state's value instead of 0.")
     ent_coef: float = setting(0.0, "The weight of the policy's entropy.", aliases=["entcoeff", "policy_entcoeff"])
 
-    def batch_size(self, num_env: int) -> int:
-        """The steps in a rank's batch."""
-        raise NotImplementedError
+    # (obs, acts, next_obs, dones) to rewards, all [N, ...] and raw: what is learned from, in place of the env's.
+    reward_fn: Callable[..., np.ndarray] | None = field(default=None, repr=False)
 
 
 class Estimates(NamedTuple):
@@ -60,10 +60,33 @@ class OnPolicyLearner(Learner):
         self.shuffles = agent.streams.own("value minibatches")
         self.optimizers: dict[str, MpiAdam] = {}
         self.sil: SelfImitation | None = None
+        self.updates = 0
+        self.planned_updates: int | None = None  # where another learner runs the iterations
+        agent.freezes_statistics = settings.pretrained
 
     def run_iteration(self) -> dict[str, float]:
-        batch = self.gather(self.collector)
-        return self.update(batch, batch.task_rewards(), self.fraction_left)
+        batch, reward_fn = self.gather(self.collector), self.settings.reward_fn
+        if reward_fn is None:
+            return self.improve(batch, batch.task_rewards(), self.fraction_left)
+        pairs = self.pairs(batch)
+        rewards = np.asarray(reward_fn(pairs.obs, pairs.acts, pairs.next_obs, pairs.dones))
+        row = self.improve(batch, unflatten(rewards, self.agent.venv.num_envs), self.fraction_left)
+        return {**row, "learned_reward": float(mpi.world().mean(rewards.mean()))}
+
+    def pairs(self, batch: Batch) -> Pairs:
+        """A time limit is a done, unless it is bootstrapped."""
+        return batch.pairs(timeouts_end=not self.settings.bootstrap_timeouts)
+
+    def improve(self, batch: Batch, rewards: np.ndarray, fraction_left: float) -> dict[str, float]:
+        """`update`; but just after pre-training the policy is put back, since its advantages are still noise."""
+        self.updates += 1
+        if not self.settings.pretrained or self.updates > self.settings.pretrain_warmup:
+            return self.update(batch, rewards, fraction_left)
+        variables = self.agent.variables
+        policy = {name: value for name, value in variables.read().items() if name.startswith("pi/")}
+        row = self.update(batch, rewards, fraction_left)
+        variables.write({**variables.read(), **policy})
+        return row
 
     @abstractmethod
     def update(self, batch: Batch, rewards: np.ndarray, fraction_left: float) -> dict[str, float]:
@@ -102,6 +125,7 @@ class OnPolicyLearner(Learner):
     def state(self) -> dict[str, Any]:
         state = super().state()
         state["shared"]["optimizers"] = {name: adam.state() for name, adam in self.optimizers.items()}
+        state["shared"]["updates"] = self.updates
         state["own"].update(collector=self.collector.state(), shuffles=self.shuffles.bit_generator.state)
         state["own"]["sil"] = self.sil and self.sil.state()
         return state
@@ -110,6 +134,7 @@ class OnPolicyLearner(Learner):
         super().restore(state)
         for name, adam in self.optimizers.items():
             adam.restore(state["shared"]["optimizers"][name])
+        self.updates = state["shared"].get("updates", self.iteration)
         self.collector.restore(state["own"]["collector"])
         self.shuffles.bit_generator.state = state["own"]["shuffles"]
         if self.sil is not None:

@@ -18,6 +18,16 @@ class Situation:
     task: str  # such as "Hopper"
     ranks: int
     num_env: int
+    generator: str | None = None  # of an adversarial learner, if one was named
+
+    @property
+    def has_images(self) -> bool:
+        return self.env_type == "atari" and "-ram" not in self.task
+
+    @property
+    def ho_ermon_thinning(self) -> int:
+        """The GAIL paper keeps every this-many-th step."""
+        return {"CartPole": 10, "MountainCar": 5, "Acrobot": 5, "Reacher": 1}.get(self.task, 20)
 
     def share(self, total: int, at_least: int) -> int:
         """A rank's part of a batch."""

@@ -25,6 +25,10 @@ class Streams:
         """A stream that no other rank or purpose shares."""
         return np.random.default_rng(self._sequence(purpose, mpi.world().rank))
 
+    def shared(self, purpose: str) -> np.random.Generator:
+        """A stream that is the same on all ranks."""
+        return np.random.default_rng(self._sequence(purpose, 0))
+
     @contextlib.contextmanager
     def as_global(self, purpose: str) -> Iterator[None]:
         """Seeds NumPy's global generator, which initialisers use, alike on all ranks, and puts it back afterwards."""

@@ -53,19 +53,28 @@ class Saver:
         self._interval, self._keep = (1, 0) if settings.store_ckpt else (settings.save_interval, settings.keep_last)
         self._saved = collections.deque(range(0, learner.iteration, self._interval or 1))
 
+    def _save(self, label: Any) -> None:
+        if self.keeps_state and mpi.world().rank == 0:
+            for name, write in {**self._learner.other_files(), "model": self._learner.save}.items():
+                write(self._folder / f"{name}-{label}")
+
+    def at_start(self) -> None:
+        if self.keeps_state and self._learner.pretrained_score is not None and mpi.world().rank == 0:
+            self._learner.save(self._folder / "model-pretrained")
+
     def after_iteration(self) -> None:
         if not self.keeps_state:
             return
         index = self._learner.iteration - 1
         if self._interval and index % self._interval == 0 and mpi.world().rank == 0:
             write_statistics(self._folder / f"rms-{index}", *self._learner.agent.statistics())
-            self._learner.save(self._folder / f"model-{index}")
+            self._save(index)
             self._saved.append(index)
             while 0 < self._keep < len(self._saved):
                 oldest = self._saved.popleft()
-                for name in (f"model-{oldest}", f"rms-{oldest}"):
+                for name in ("model", "rms", *self._learner.other_files()):
                     with contextlib.suppress(FileNotFoundError):
-                        (self._folder / name).unlink()
+                        (self._folder / f"{name}-{oldest}").unlink()
         if self._learner.iteration % STATE_INTERVAL == 0:
             self.save_state()
 
@@ -75,5 +84,8 @@ class Saver:
     def at_end(self) -> None:
         if self.keeps_state:
             self.save_state()
-            if mpi.world().rank == 0:
-                self._learner.save(self._folder / "model-final")
+        self._save("final")
+        settings = self._learner.settings
+        file = None if settings.has_bgail_paths else getattr(settings, "save_path", None)
+        if file is not None and mpi.world().rank == 0:
+            self._learner.save(file)

@@ -16,8 +16,8 @@ from baselines_imit.core.tf import tf
 from baselines_imit.training.advantages import linear_recurrence
 from baselines_imit.training.agent import Agent
 from baselines_imit.training.collector import Batch
+from baselines_imit.training.demonstration_settings import DemonstrationSettings
 from baselines_imit.training.minibatch import MinibatchDriver
-from baselines_imit.training.settings import LearnerSettings
 
 BATCH_SIZE = 512
 MIN_STORED = 100  # no step is taken from a buffer of this size or less
@@ -26,7 +26,7 @@ MAX_GRAD_NORM = 0.5
 
 
 @dataclass
-class SilSettings(LearnerSettings):
+class SilSettings(DemonstrationSettings):
     sil_update: float | None = setting(
         None,
         "Self-imitation steps in each iteration; 0.2 is one step in five iterations. None: 10 if sil_loss is given, "

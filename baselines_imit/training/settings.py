@@ -24,6 +24,8 @@ LIMITS = ("total_timesteps", "max_iters", "max_episodes")
 @dataclass
 class LearnerSettings(Settings):
     imitates: ClassVar[bool] = False
+    has_bgail_paths: ClassVar[bool] = False  # save_path is a folder, and load_path means evaluate
+    needs_env: ClassVar[bool] = True
     trains_recurrent: ClassVar[bool] = False
 
     total_timesteps: int = setting(
@@ -76,6 +78,7 @@ class LearnerSettings(Settings):
     env_id: str | None = field(default=None, repr=False)
     eval_env: Env = field(default=None, repr=False)
     make_eval_env: Callable[[], Env] | None = field(default=None, repr=False)
+    scoring_env: Env = field(default=None, repr=False)
     resume_from: PathLike | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
@@ -97,8 +100,14 @@ class LearnerSettings(Settings):
             raise UserError(f"The network {self.network} is recurrent, which only ppo2 trains. Use a feed-forward one.")
 
     @classmethod
+    def class_for(cls: type[S], values: Mapping[str, Any]) -> type[S]:
+        """The class that has all the settings of a learner with these values: one may name a part with its own."""
+        return cls
+
+    @classmethod
     def from_kwargs(cls: type[S], kwargs: Mapping[str, Any], also_known: Iterable[str] = ()) -> S:
         """Takes old spellings and the network's keywords too. `also_known` widens the suggestions for a typo."""
+        cls = cls.class_for(kwargs)
         values = cls.canonical(kwargs)
         fields = {it.name for it in dataclasses.fields(cls)}
         network = values.get("network") or "mlp"
@@ -133,6 +142,22 @@ class LearnerSettings(Settings):
     @property
     def has_budget(self) -> bool:
         return any(getattr(self, name) for name in LIMITS)
+
+    def without_budget(self) -> dict[str, Any]:
+        """The keywords with which nothing is trained."""
+        return dict.fromkeys(LIMITS, 0)
+
+    @property
+    def uses_demonstrations(self) -> bool:
+        return self.imitates
+
+    @property
+    def only_evaluates(self) -> bool:
+        return self.has_bgail_paths and self.load_path is not None
+
+    def batch_size(self, num_env: int) -> int:
+        """The env steps in a rank's batch."""
+        return 0
 
     @property
     def start_model(self) -> ModelFile | None:

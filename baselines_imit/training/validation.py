@@ -51,14 +51,20 @@ class Validation:
             means = np.mean(self._episodes or [(np.nan, np.nan)], axis=0).tolist()
         elif not settings.eval_interval or learner.iteration % settings.eval_interval:
             return {}
-        elif hasattr(self._env, "step_async"):
-            means = np.mean(
-                evaluate_policy(learner, self._env, settings.num_eval, return_episode_rewards=True), 1
-            ).tolist()
-        else:  # the seeded episodes of `evaluate`
-            score = rollout.evaluate(learner.agent.actor(), flatten_dicts(with_old_api(self._env)), settings.num_eval)
-            means = [score.return_mean, score.length_mean]
+        else:
+            means = self.score()
         return dict(zip(["eval_eprewmean", "eval_eplenmean"], means))
+
+    def score(self) -> list[float]:
+        """The mean return and length of `num_eval` deterministic episodes. With no second env, on the training one."""
+        learner, episodes = self._learner, self._learner.settings.num_eval
+        env = next(it for it in (learner.settings.scoring_env, self._env, learner.agent.venv) if it is not None)
+        if episodes == 0:
+            return [np.nan, np.nan]
+        if hasattr(env, "step_async"):
+            return np.mean(evaluate_policy(learner, env, episodes, return_episode_rewards=True), 1).tolist()
+        score = rollout.evaluate(learner.agent.actor(), flatten_dicts(with_old_api(env)), episodes)  # seeded
+        return [score.return_mean, score.length_mean]
 
     def state(self) -> Any:
         return self._collector and {"collector": self._collector.state(), "episodes": list(self._episodes)}

@@ -62,6 +62,9 @@ class TrustRegionLearner(OnPolicyLearner):
         return row if self.sil is None else {**row, "AverageReturn": row["EpRewMean"]}
 
 
+make_learner = TrustRegionLearner
+
+
 def learn(*, env: Env, **kwargs: Any) -> Any:
     """Trains on an env or a VecEnv and returns the model. The keywords are the fields of TrpoSettings.
 

@@ -1,0 +1,35 @@
+"""The presets of `--alg=airl`. The first is the default."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+from baselines_imit.adversarial import presets as adversarial
+from baselines_imit.airl import defaults
+from baselines_imit.common.models import cnn_small
+from baselines_imit.core.errors import UserError
+from baselines_imit.training.presets import Preset, Situation
+
+
+def tuned(situation: Situation) -> dict[str, Any]:
+    """This project's."""
+    images = {"classifier_network": cnn_small(), "gradient_penalty": 0.0} if situation.has_images else {}
+    return {**adversarial.tuned(situation), "entropy_weight": 0.1, **images}
+
+
+def imitation(situation: Situation) -> dict[str, Any]:
+    """The script of the imitation library, whose batch of 2048 steps is over all envs."""
+    if situation.generator not in (None, "ppo2"):
+        raise UserError("The preset imitation is for ppo2. With another generator, use --preset=tuned.")
+    is_mujoco = situation.env_type == "mujoco" and situation.task != "Reacher"
+    return {
+        **(defaults.mujoco() if is_mujoco else defaults.classic_control()),
+        "nsteps": 32 * math.ceil(2048 / 32 / situation.num_env),
+        "total_timesteps": 1_000_000,
+        "normalize_env_obs": True,
+        "normalize_env_ret": True,
+    }
+
+
+PRESETS: dict[str, Preset] = {"tuned": tuned, "imitation": imitation}

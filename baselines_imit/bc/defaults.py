@@ -1,0 +1,3 @@
+"""bc has the same settings for every type of env."""
+
+__all__: list = []

@@ -1,0 +1,3 @@
+"""bco has the same settings for every type of env."""
+
+__all__: list = []
