@@ -16,7 +16,7 @@ LAYERS = [
     ["compat"],
     ["experiments"],
     ["objects"],
-    ["gail", "ppo2", "copos"],
+    ["gail", "airl", "bc", "bco", "ppo2", "copos"],
     ["bgail"],
     ["trpo_mpi"],
     ["adversarial"],
