@@ -1,0 +1,94 @@
+"""`exec`: what a script is given, whose `baselines` it gets, and its children. aliased_checks.py has the bridges."""
+
+import json
+import re
+from pathlib import Path
+
+import pytest
+from helpers import TESTS, needs_mpi, run_cli, run_python
+
+
+def write(path, text=""):
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    Path(path).write_text(text)
+    return path
+
+
+def test_the_bridges():
+    result = run_cli(
+        "exec", "-m", "pytest", "-q", "-p", "no:cacheprovider", "--basetemp=inner", TESTS / "aliased_checks.py"
+    )
+    assert int(re.search(r"(\d+) passed", result.stdout)[1]) > 10
+
+
+def test_a_script_gets_its_words_its_folder_and_its_exit_status():
+    write("work/yaml.py", "own = True")  # named like a module that run.py has loaded
+    script = """
+import json, sys, yaml, baselines.run, baselines_imit.run
+assert yaml.own and baselines.run is baselines_imit.run and "tensorflow" not in sys.modules
+print(json.dumps([__name__, *sys.argv]))
+sys.exit(3)
+"""
+    result = run_cli("exec", write("work/script.py", script), "--help", "-m", "--baselines=x", status=3)
+    assert json.loads(result.stdout) == ["__main__", "work/script.py", "--help", "-m", "--baselines=x"]
+    assert result.stderr == ""
+
+
+def test_a_fork_keeps_its_own_baselines_and_is_told_so():
+    write("fork/baselines/__init__.py")
+    write("fork/baselines/logger.py", "import numpy, gym; print(numpy.int(2), gym.make('Hopper-v2').reset().shape)")
+    script = write("fork/algos/new/run.py", "from baselines import logger; print(logger.__name__)")
+    kept, ours = run_cli("exec", script), run_cli("exec", "--baselines=ours", script)
+    assert kept.stdout == "2 (11,)\nbaselines.logger\n"
+    assert kept.stderr.count(f"Keeping the `baselines` in {Path('fork/baselines').resolve()}") == 1
+    assert (ours.stdout, ours.stderr) == ("baselines_imit.logger\n", "")
+
+    Path("fork/algos/.git").mkdir()  # now the script's repository ends below it
+    assert run_cli("exec", script).stdout == "baselines_imit.logger\n"
+
+
+def test_child_processes_get_the_aliases():
+    write("site/sitecustomize.py", "import builtins; builtins.customised = True")
+    script = """
+import subprocess, sys, gym
+from baselines.common.vec_env.subproc_vec_env import SubprocVecEnv
+if __name__ == "__main__":
+    print(SubprocVecEnv([lambda: gym.make("Hopper-v2") if customised else None]).reset().shape, flush=True)
+    subprocess.check_call([sys.executable, "-m", "baselines.gail.run_mujoco", "--help"])
+"""
+    result = run_cli("exec", write("script.py", script), PYTHONPATH=str(Path("site").resolve()))
+    assert result.stdout.startswith("(1, 11)\nusage: run_mujoco.py")
+
+
+def test_nothing_is_aliased_until_it_is_asked_for():
+    code = """
+import importlib.util, baselines_imit.run, gym
+before = gym.make
+assert importlib.util.find_spec("baselines") is None and not hasattr(gym.wrappers, "FlattenDictWrapper")
+baselines_imit.install_aliases()
+after = gym.make
+baselines_imit.install_aliases()
+from baselines.common.cmd_util import make_vec_env
+assert gym.make is after is not before
+"""
+    run_python("-c", code)
+
+
+@needs_mpi
+def test_an_error_on_one_rank_ends_the_job():
+    script = write("script.py", "from mpi4py.MPI import COMM_WORLD as comm\n1 / comm.Get_rank()\ncomm.Barrier()")
+    assert "ZeroDivisionError" in run_cli("exec", script, ranks=2, status=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [("", "Give a script"), ("-m", "Give a script"), ("--env=x a.py", "before their own"), ("gone.py", "no script at")],
+)
+def test_mistakes_are_refused(refused, words, message):
+    assert message in refused("exec", *words.split())
+
+
+def test_a_module_that_is_not_there_is_named():
+    message = run_cli("exec", "-m", "baselines.deepq.experiments.train_cartpole", status=2).stderr
+    assert message.startswith("error: ")
+    assert "baselines.deepq is not supplied" in message
