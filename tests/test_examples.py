@@ -11,7 +11,6 @@ from helpers import ROOT, needs_mpi, read_monitor, read_progress, run_cli
 
 from baselines_imit import load_policy
 
-
 EXAMPLES = ROOT / "examples"
 
 

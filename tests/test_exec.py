@@ -64,7 +64,7 @@ def test_nothing_is_aliased_until_it_is_asked_for():
     code = """
 import importlib.util, baselines_imit.run, gym
 before = gym.make
-assert importlib.util.find_spec("baselines") is None and not hasattr(gym.wrappers, "FlattenDictWrapper")
+assert importlib.util.find_spec("baselines") is None and before.__module__.startswith("gym.")
 baselines_imit.install_aliases()
 after = gym.make
 baselines_imit.install_aliases()

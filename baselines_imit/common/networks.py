@@ -35,7 +35,7 @@ class Network:
         if isinstance(output, tuple):
             return output
         latent = tf.identity(output)
-        latent.__class__ = _unpacking(type(latent))
+        latent.__class__ = _unpacking(latent.__class__)
         return latent
 
     def build(self, x: Tensor) -> tuple[Tensor, Mapping[str, Any] | None]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import importlib.util
-import sys
 from pathlib import Path
 from typing import Any
 
@@ -31,7 +30,7 @@ def install() -> None:
     _install_registry()
     _share_constants(classic_control.CartPoleEnv.__base__)
     old_mujoco.install()
-    add(gym.wrappers, FlattenDictWrapper=FlattenDictWrapper)
+    add(importlib.import_module("gym.wrappers"), FlattenDictWrapper=FlattenDictWrapper)
     add(gym.logger, setLevel=gym.logger.set_level)
     if not IS_OLD_GYM:
         _install_old_api()
@@ -138,7 +137,7 @@ def _install_old_api() -> None:
     gym.ObservationWrapper.reset = wrappers.ObservationWrapper.reset
     gym.ObservationWrapper.step = wrappers.ObservationWrapper.step
     gym.RewardWrapper.step = reward_step
-    gym.wrappers.TimeLimit = sys.modules["gym.wrappers.time_limit"].TimeLimit = wrappers.TimeLimit
+    gym.wrappers.TimeLimit = gym.wrappers.time_limit.TimeLimit = wrappers.TimeLimit
     gym.GoalEnv = gym.core.GoalEnv = type("GoalEnv", (gym.Env,), {})
     supply("gym.utils.seeding", np_random=seeding.np_random, hash_seed=seeding.hash_seed)
     classes = {name: getattr(classic_control, name) for name in _CLASSIC_MODULES.values()}
