@@ -7,9 +7,13 @@ from types import ModuleType
 from typing import Any, Callable
 
 from baselines_imit.core import tasks
-from baselines_imit.core.errors import UnknownLearnerError, did_you_mean
+from baselines_imit.core.errors import UnknownLearnerError, UserError, did_you_mean
 
 LEARNERS = ("gail", "bgail", "airl", "bc", "bco", "trpo_mpi", "ppo2", "copos")
+STABLE_BASELINES = ("sb.sac", "sb.td3", "sb.ddpg", "sb.dqn", "sb.a2c", "sb.ppo2", "sb.trpo")  # on the legacy stack
+ENTRY_POINTS = "baselines_imit.learners"
+
+_registered: dict[str, str] = {}
 
 
 def get_env_type(args: Any) -> tuple[str, str]:
@@ -32,13 +36,36 @@ def get_default_network(env_type: str) -> str:
     return "cnn" if env_type in ("atari", "retro") else "mlp"
 
 
-def get_alg_module(alg: str, submodule: str | None = None) -> ModuleType:
-    """The module `baselines_imit.<alg>.<submodule or alg>`."""
-    if alg not in LEARNERS:
+def register_learner(name: str, package: str) -> None:
+    """Makes `--alg=name` find the modules `<package>.<last part of package>`, `.defaults` and `.presets`.
+
+    An installed package does the same with an entry point `name = package` in the group `baselines_imit.learners`.
+    """
+    if name in LEARNERS or name in STABLE_BASELINES:
+        raise UserError(f"There is a learner called {name} already. Choose another name.")
+    _registered[name] = package
+
+
+def _installed() -> dict[str, str]:
+    try:
+        metadata: Any = importlib.import_module("importlib.metadata")
+    except ImportError:  # Python 3.7
+        points = importlib.import_module("pkg_resources").iter_entry_points(ENTRY_POINTS)
+        return {point.name: point.module_name for point in points}
+    return {point.name: point.module for point in metadata.entry_points(group=ENTRY_POINTS)}
+
+
+def get_alg_module(alg: str, submodule: str | None = None) -> Any:
+    """The module `baselines_imit.<alg>.<submodule or alg>`, or that of a registered learner."""
+    if alg in STABLE_BASELINES:
+        return importlib.import_module("baselines_imit.sb.sb").as_module(alg, submodule)
+    package = f"baselines_imit.{alg}" if alg in LEARNERS else _registered.get(alg) or _installed().get(alg)
+    if package is None:
+        known = [*LEARNERS, *_registered, *_installed(), *STABLE_BASELINES]
         raise UnknownLearnerError(
-            f"Unknown learner '{alg}'.{did_you_mean(alg, LEARNERS)} The learners are: {', '.join(LEARNERS)}."
+            f"Unknown learner '{alg}'.{did_you_mean(alg, known)} The learners are: {', '.join(known)}."
         )
-    return importlib.import_module(f"baselines_imit.{alg}.{submodule or alg}")
+    return importlib.import_module(f"{package}.{submodule or package.rpartition('.')[2]}")
 
 
 def get_learn_function(alg: str) -> Callable[..., Any]:

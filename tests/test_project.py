@@ -15,7 +15,7 @@ LAYERS = [
     ["commands"],
     ["experiments"],
     ["objects"],
-    ["gail", "airl", "bc", "bco", "ppo2", "copos"],
+    ["gail", "airl", "bc", "bco", "sb", "ppo2", "copos"],
     ["bgail"],
     ["trpo_mpi"],
     ["adversarial"],

@@ -8,7 +8,7 @@ import numpy as np
 
 from baselines_imit.adversarial.buffers import ReplayBuffer
 from baselines_imit.adversarial.discriminator import COLUMNS, Discriminator
-from baselines_imit.adversarial.expert_data import ExpertSampler, as_pairs
+from baselines_imit.adversarial.expert_data import as_pairs
 from baselines_imit.adversarial.settings import AdversarialSettings
 from baselines_imit.core import mpi, spaces
 from baselines_imit.core.settings import value_at
@@ -17,12 +17,15 @@ from baselines_imit.training import advice
 
 
 class Adversary:
-    """`log_probs(obs, acts)` gives the current policy's, for raw observations. Only AIRL calls it."""
+    """`expert` is an ExpertSampler, or has its `draw`.
+
+    `log_probs(obs, acts)` gives the current policy's, for raw observations. Only AIRL calls it.
+    """
 
     def __init__(
         self,
         discriminator: Discriminator,
-        expert: ExpertSampler,
+        expert: Any,
         settings: AdversarialSettings,
         log_probs: Callable[[np.ndarray, np.ndarray], np.ndarray],
         rng: np.random.Generator,
@@ -75,11 +78,14 @@ class Adversary:
         self.discriminator.update_statistics(*policy, *experts)
 
         steps = [(self.judged(part), self.judged(expert)) for part, expert in zip(parts, experts)]
-        stepsize = value_at(settings.d_stepsize, fraction_left)
+        stepsize = self.stepsize(fraction_left)
         columns = [self.discriminator.step(*it, stepsize, self.rng) for it in steps * (settings.d_step // len(steps))]
         row = self.named(np.mean(columns, 0))
         self._saturation.note(row["generator_acc"], row["expert_acc"])
         return row
+
+    def stepsize(self, fraction_left: float) -> float:
+        return value_at(self.settings.d_stepsize, fraction_left)
 
     @staticmethod
     def named(columns: np.ndarray) -> dict[str, float]:

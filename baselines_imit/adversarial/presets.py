@@ -10,9 +10,11 @@ from baselines_imit.training.presets import Situation
 
 # Where a task needs other settings than the rest.
 _TASKS: dict[str, dict[str, Any]] = {
+    "Pendulum": {"gamma": 0.98},
+    "MountainCar": {"gamma": 0.995, "lam": 0.98, "gradient_penalty": 0.01},
     "Walker2d": {"total_timesteps": 3_000_000},
-    "HalfCheetah": {"total_timesteps": 3_000_000},
-    "Ant": {"total_timesteps": 5_000_000},
+    "HalfCheetah": {"total_timesteps": 3_000_000, "init_std": 0.5, "gradient_penalty": 0.5},
+    "Ant": {"total_timesteps": 5_000_000, "init_std": 0.5},
 }
 
 

@@ -45,3 +45,13 @@ def ensemble_reward(logits: np.ndarray, form: str, logsumexp: bool) -> np.ndarra
     """[particles, N] to [N]: the mean of the particles' rewards r, or log mean exp(r)."""
     rewards = FORMS[form](logits.astype(np.float64))
     return np.log(np.exp(rewards).mean(0)) if logsumexp else rewards.mean(0)
+
+
+def absorbing_value(expert_share: float, policy_share: float, least_share: float, form: str, gamma: float) -> float:
+    """What an episode earns after the task has ended it (Kostrikov et al. 2019, arXiv:1809.02925).
+
+    It then stays in one state for ever. The best discriminator's logit there is the log ratio of the shares of each
+    side's steps that end an episode, so none has to be trained. `least_share` keeps that finite.
+    """
+    ratio = (expert_share + least_share) / (policy_share + least_share)
+    return float(FORMS[form](np.log(ratio))) * gamma / (1 - gamma)

@@ -109,6 +109,11 @@ class AdversarialSettings(DemonstrationSettings, DiscriminatorSettings):
     d_stepsize: Schedule = setting(3e-4, "The discriminator's step size.", at_least=0)
     d_optimizer: Any = setting("adam", f"The discriminator's optimiser: {', '.join(optimizers.NAMES)}.")
     d_optimizer_kwargs: dict | None = setting(None, """Its keywords, such as '{"beta1": 0.5}'.""")
+    absorbing_states: bool = setting(
+        False,
+        "Pay for what follows the end of an episode, by how much more often the expert's end than the policy's. The "
+        "sign of the reward then favours neither long episodes nor short ones.",
+    )
     debug_use_ground_truth: bool = setting(False, "Train the policy on the env's own reward, to test the rest.")
 
     def __post_init__(self) -> None:

@@ -10,13 +10,14 @@ from baselines_imit.adversarial.adversary import Adversary
 from baselines_imit.adversarial.discriminator import Discriminator
 from baselines_imit.adversarial.expert_data import ExpertSampler
 from baselines_imit.adversarial.reward_file import save_reward
+from baselines_imit.adversarial.rewards import absorbing_value
 from baselines_imit.adversarial.settings import AdversarialSettings
 from baselines_imit.core import mpi
 from baselines_imit.core.env_api import env_id_of
 from baselines_imit.core.files import PathLike
 from baselines_imit.core.gym import Env
 from baselines_imit.training import advice
-from baselines_imit.training.collector import unflatten
+from baselines_imit.training.collector import Batch, unflatten
 from baselines_imit.training.learner import Learner
 from baselines_imit.training.on_policy import OnPolicyLearner
 
@@ -67,15 +68,26 @@ class AdversarialLearner(Learner):
             pairs = self.generator.pairs(batch)
             rewards = self.adversary.reward(pairs)
             learned = unflatten(rewards, self.agent.venv.num_envs)
+            if self.settings.absorbing_states:
+                learned = learned + batch.terminated * self._absorbing_value(batch)
             used = batch.task_rewards() if self.settings.debug_use_ground_truth else learned
             row = self.generator.improve(batch, used, self.fraction_left)
             self.adversary.remember(pairs)
         row.update(self.adversary.train(self.fraction_left, self.generator.n_batch))
         return {**row, "disc_reward": float(mpi.world().mean(rewards.mean()))}
 
+    def _absorbing_value(self, batch: Batch) -> float:
+        episodes, limit = (
+            self.settings.demonstrations.trajectories,
+            getattr(self.agent.venv.spec, "max_episode_steps", 0),
+        )
+        steps, ended = sum(map(len, episodes)), sum(it.terminal or len(it) < (limit or 0) for it in episodes)
+        shares = (ended / steps, float(mpi.world().mean(batch.terminated.mean())), 1 / steps)
+        return absorbing_value(*shares, self.settings.reward_form or "logit", min(self.generator.settings.gamma, 0.999))
+
     def count(self) -> int:
         new_episodes = super().count()
-        if self.recent_episodes and not self._checked_sign:
+        if self.recent_episodes and not self._checked_sign and not self.settings.absorbing_states:
             self._checked_sign = True
             advice.check_reward_sign(self.settings.reward_form, self.settings.demonstrations, self.episode_means()[1])
         return new_episodes

@@ -14,8 +14,12 @@ from baselines_imit.training.presets import Preset, Situation
 
 def tuned(situation: Situation) -> dict[str, Any]:
     """This project's."""
+    shared = adversarial.tuned(situation)
+    values = {**shared, "discount_factor": shared["gamma"], "entropy_weight": 0.1, "gradient_penalty": 0.1}
+    if situation.env_type == "classic_control":  # the replay buffer keeps the reward from forgetting early policies
+        values.update(entropy_weight=0.5, gen_replay_buffer_capacity=situation.share(500_000, at_least=1))
     images = {"classifier_network": cnn_small(), "gradient_penalty": 0.0} if situation.has_images else {}
-    return {**adversarial.tuned(situation), "entropy_weight": 0.1, **images}
+    return {**values, "absorbing_states": True, **images}
 
 
 def imitation(situation: Situation) -> dict[str, Any]:

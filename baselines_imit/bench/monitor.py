@@ -88,7 +88,10 @@ class Monitor(Wrapper):
     def step(self, action: Any) -> Step:
         if self.needs_reset:
             raise RuntimeError("step() was called with no episode running. Call reset() first.")
-        obs, reward, done, info = self.env.step(action)
+        return self.counted(*self.env.step(action))
+
+    def counted(self, obs: Any, reward: float, done: bool, info: dict[str, Any]) -> Step:
+        """What `step` returns, given what the env beneath did."""
         self._return += float(reward)
         self._length += 1
         self.total_steps += 1

@@ -10,7 +10,13 @@ from baselines_imit.callbacks.base import (
 )
 from baselines_imit.callbacks.evaluation import EvalCallback, StopTrainingOnRewardThreshold, evaluate_policy
 from baselines_imit.callbacks.progress import ProgressBarCallback
-from baselines_imit.callbacks.saving import CheckpointCallback, SaveVecNormalizeCallback, VideoCallback
+from baselines_imit.callbacks.saving import (
+    CheckpointCallback,
+    SavePolicyCallback,
+    SaveVecNormalizeCallback,
+    VideoCallback,
+    save_policy,
+)
 from baselines_imit.callbacks.stopping import StopTrainingOnMaxEpisodes, StopTrainingOnTimeLimit
 
 __all__ = [
@@ -22,6 +28,7 @@ __all__ = [
     "EventCallback",
     "EveryNTimesteps",
     "ProgressBarCallback",
+    "SavePolicyCallback",
     "SaveVecNormalizeCallback",
     "StopTrainingOnMaxEpisodes",
     "StopTrainingOnRewardThreshold",
@@ -29,4 +36,5 @@ __all__ = [
     "VideoCallback",
     "as_callback",
     "evaluate_policy",
+    "save_policy",
 ]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from typing import Any, Callable
 
 from baselines_imit import logger
@@ -17,6 +18,9 @@ class BaseCallback:
     """
 
     def __init__(self, verbose: int = 0) -> None:
+        theirs = sys.modules.get("stable_baselines.common.callbacks")
+        if theirs is not None:  # whose `learn` takes only its own class for a callback
+            theirs.BaseCallback.register(BaseCallback)
         self.verbose = verbose
         self.model: Any = None
         self.training_env: Any = None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from typing import Any, Callable, NamedTuple
 
 import numpy as np
@@ -21,6 +22,19 @@ class Outcome(NamedTuple):
     success: bool | None
 
 
+def _scaling_for(model: Any, venv: Any) -> Callable[[Any], Any]:
+    """A model of stable-baselines takes what its training env's VecNormalize gives. One around `venv` is set alike."""
+    trained_on = model.get_env() if hasattr(model, "get_env") else None
+    scaling: Any = getattr(trained_on, "ours", trained_on)
+    if not getattr(scaling, "norm_obs", False):
+        return lambda obs: obs
+    if not hasattr(venv, "normalize_obs"):
+        return scaling.normalize_obs
+    if venv is not scaling:
+        venv.obs_rms, venv.training = copy.deepcopy(scaling.obs_rms), False
+    return lambda obs: obs
+
+
 def play_episodes(
     model: Any, env: Env, episodes: int, deterministic: bool, render: bool = False, callback: Any = None
 ) -> list[Outcome]:
@@ -33,11 +47,12 @@ def play_episodes(
     venv = beneath_scaling(env, flatten=False)[0] if ours else as_vec_env(env)
     slots = np.arange(venv.num_envs) * world.size + world.rank
     left = (episodes - slots + venv.num_envs * world.size - 1) // (venv.num_envs * world.size)
+    scale = (lambda obs: obs) if ours else _scaling_for(model, venv)
     returns, lengths, outcomes = np.zeros(venv.num_envs), np.zeros(venv.num_envs, int), []
     obs, state, dones = venv.reset(), None, np.zeros(venv.num_envs, bool)
     while np.any(left > 0):
         action, state = policy.predict(
-            obs, state=state, deterministic=deterministic, **({} if state is None else {"mask": dones})
+            scale(obs), state=state, deterministic=deterministic, **({} if state is None else {"mask": dones})
         )
         obs, reward, dones, infos = venv.step(action)
         if not np.isfinite(reward).all():
@@ -118,7 +133,8 @@ class EvalCallback(EventCallback):
         self.best_mean_reward = self.last_mean_reward
         self._say("New best mean reward!")
         if self.best_model_save_path is not None and mpi.world().rank == 0:
-            self.model.save(user_path(self.best_model_save_path) / "best_model.zip")
+            user_path(self.best_model_save_path).mkdir(parents=True, exist_ok=True)
+            self.model.save(str(user_path(self.best_model_save_path) / "best_model.zip"))
         return self._on_event()
 
     def _record(self, returns: Any, lengths: Any, successes: Any) -> None:

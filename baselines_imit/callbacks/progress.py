@@ -42,11 +42,26 @@ class ProgressBar:
             self._bar.close()
 
 
+class _Steps:
+    """What the bar reads, for a model of stable-baselines."""
+
+    def __init__(self, model: Any, total: int) -> None:
+        self._model, self._first, self._total = model, model.num_timesteps, total
+
+    @property
+    def fraction_left(self) -> float:
+        return max(0.0, 1 - (self._model.num_timesteps - self._first) / self._total)
+
+    def status(self) -> str:
+        return f"{self._model.num_timesteps:,} steps"
+
+
 class ProgressBarCallback(BaseCallback):
     """Shows the bar wherever the output goes."""
 
     def _on_training_start(self) -> None:
-        self._bar = ProgressBar(self.model, always=True)
+        ours = hasattr(self.model, "status")
+        self._bar = ProgressBar(self.model if ours else _Steps(self.model, self.locals["total_timesteps"]), always=True)
 
     def _on_rollout_start(self) -> None:
         self._bar.show()

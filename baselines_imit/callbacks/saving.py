@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from pathlib import Path
+from typing import Any
 
 from baselines_imit.callbacks.base import BaseCallback
+from baselines_imit.common.vec_env import VecNormalize
 from baselines_imit.common.vec_env.vec_video_recorder import Camera
 from baselines_imit.core import mpi
 from baselines_imit.core.errors import UserError
@@ -41,7 +43,8 @@ class CheckpointCallback(_EveryFewCalls):
         super().__init__(save_freq, save_path, name_prefix, verbose)
 
     def _save(self, path: Path) -> None:
-        self.model.save(path)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        self.model.save(str(path))
 
 
 class SaveVecNormalizeCallback(_EveryFewCalls):
@@ -58,7 +61,28 @@ class SaveVecNormalizeCallback(_EveryFewCalls):
             raise UserError("SaveVecNormalizeCallback needs a VecNormalize around the env. Add one, or leave it out.")
 
     def _save(self, path: Path) -> None:
-        self.model.get_vec_normalize_env().save(path)
+        self.model.get_vec_normalize_env().save(str(path))
+
+
+def save_policy(folder: PathLike, model: Any, vec_normalize: VecNormalize | None = None) -> None:
+    """Rank 0 writes `model.pkl` and, given a VecNormalize, `vec_normalize.pkl`. Neither is a pickle."""
+    if mpi.world().rank == 0:
+        user_path(folder).mkdir(parents=True, exist_ok=True)
+        model.save(str(user_path(folder) / "model.pkl"))
+        if vec_normalize is not None:
+            vec_normalize.save(user_path(folder) / "vec_normalize.pkl")
+
+
+class SavePolicyCallback(BaseCallback):
+    """Calls `save_policy` into `<policy_dir>/<step>`, with five digits or more. Put it in an EveryNTimesteps."""
+
+    def __init__(self, policy_dir: PathLike, vec_normalize: VecNormalize | None = None) -> None:
+        super().__init__()
+        self.policy_dir, self.vec_normalize = policy_dir, vec_normalize
+
+    def _on_step(self) -> bool:
+        save_policy(user_path(self.policy_dir) / f"{self.num_timesteps:05}", self.model, self.vec_normalize)
+        return True
 
 
 class VideoCallback(BaseCallback):

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import time
 
+import numpy as np
+
 from baselines_imit.callbacks.base import BaseCallback
 
 
@@ -15,7 +17,7 @@ class StopTrainingOnMaxEpisodes(BaseCallback):
         self.max_episodes, self.n_episodes = max_episodes, 0
 
     def _on_step(self) -> bool:
-        dones = self.locals["dones"]
+        dones = np.atleast_1d(self.locals["dones"] if "dones" in self.locals else self.locals["done"])
         self.n_episodes += int(dones.sum())
         return self.n_episodes < self.max_episodes * len(dones) or self._stop(f"{self.n_episodes} episodes have ended")
 

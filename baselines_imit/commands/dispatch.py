@@ -5,18 +5,25 @@ from __future__ import annotations
 import traceback
 from typing import Any, Sequence
 
-from baselines_imit.commands import convert, evaluate, inspect, record, train
+from baselines_imit.commands import convert, evaluate, expert, inspect, record, train
 from baselines_imit.commands.parsing import say, wants_help
 from baselines_imit.core import mpi
 from baselines_imit.core.errors import TrainingError, UserError, did_you_mean
 from baselines_imit.training.signals import Interrupted
 
-COMMANDS: dict[str, Any] = {"evaluate": evaluate, "record": record, "inspect": inspect, "convert": convert}
+COMMANDS: dict[str, Any] = {
+    "evaluate": evaluate,
+    "record": record,
+    "inspect": inspect,
+    "convert": convert,
+    "expert": expert,
+}
 
 USAGE = """Usage:
   [mpirun -np N] python run.py --alg=NAME --env=ID [--name=value ...]   train
   python run.py evaluate MODEL                                          score a policy
   python run.py record MODEL --out FILE                                 make demonstrations from a policy
+  python run.py expert --env ID                                         train an expert, saving policies and rollouts
   python run.py inspect PATH                                            say what a file or a run folder is
   python run.py convert IN OUT --to FORMAT                              rewrite demonstrations or a model
 """

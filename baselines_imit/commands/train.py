@@ -8,7 +8,7 @@ from baselines_imit import registry
 from baselines_imit.commands.parsing import read_flags
 from baselines_imit.core.errors import UserError
 from baselines_imit.experiments import training_run
-from baselines_imit.experiments.plan import Plan, RunOptions, make_plan, settings_class, with_config
+from baselines_imit.experiments.plan import Plan, RunOptions, make_plan, presets_of, settings_class, with_config
 from baselines_imit.training.learner import Learner
 
 # argparse let baselines' flags be shortened, and commands with --num_timestep are common.
@@ -37,7 +37,7 @@ def help_text(argv: Sequence[str]) -> str:
         return f"Flags for training (--alg=NAME --help adds that learner's settings):\n{RunOptions.help({})}"
     plan = make_plan(given if "env" in given else {**given, "env": "Hopper-v2"})
     options, values = plan.options, plan.as_dict()
-    presets = ", ".join(registry.get_alg_module(options.alg, "presets").PRESETS)
+    presets = ", ".join(presets_of(options.alg))
     return (
         f"Flags for training:\n{RunOptions.help(values)}\n\n"
         f"Settings of {options.alg}, with their values on {options.env} under the preset '{options.preset}' "

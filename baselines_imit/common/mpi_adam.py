@@ -45,10 +45,18 @@ class MpiAdam:
         """One step down a gradient that is the same on all ranks."""
         self.check_finite(gradient)
         self.t += 1
-        self.m = self.beta1 * self.m + (1 - self.beta1) * gradient
-        self.v = self.beta2 * self.v + (1 - self.beta2) * gradient**2
-        rate = float(stepsize) * math.sqrt(1 - self.beta2**self.t) / (1 - self.beta1**self.t)
-        self._subtract(rate * self.m / (np.sqrt(self.v) + self.epsilon))
+        self.m, self.v, change = self.advance(self.m, self.v, gradient, self.rate(stepsize, self.t), np.sqrt)
+        self._subtract(change)
+
+    def rate(self, stepsize: float, t: int) -> float:
+        """Of step t, counted from 1, with the correction for moments that start at 0."""
+        return float(stepsize) * math.sqrt(1 - self.beta2**t) / (1 - self.beta1**t)
+
+    def advance(self, m: Any, v: Any, gradient: Any, rate: Any, sqrt: Any) -> tuple[Any, Any, Any]:
+        """The new moments, and what to subtract from the parameters. For arrays or tensors."""
+        m = self.beta1 * m + (1 - self.beta1) * gradient
+        v = self.beta2 * v + (1 - self.beta2) * gradient**2
+        return m, v, rate * m / (sqrt(v) + self.epsilon)
 
     def check_finite(self, gradient: np.ndarray) -> None:
         if not np.isfinite(gradient).all():

@@ -24,7 +24,10 @@ class TimeLimit(Wrapper):
         return self.env.reset(**kwargs)
 
     def step(self, action: Any) -> Step:
-        obs, reward, done, info = self.env.step(action)
+        return self.counted(*self.env.step(action))
+
+    def counted(self, obs: Any, reward: float, done: bool, info: dict[str, Any]) -> Step:
+        """What `step` returns, given what the env beneath did."""
         self._elapsed_steps += 1
         if self._elapsed_steps >= self._max_episode_steps:
             return obs, reward, True, {"TimeLimit.truncated": not done, **info}

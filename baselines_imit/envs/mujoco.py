@@ -1,14 +1,20 @@
-"""gym's -v2 MuJoCo tasks. Python floats are used where they are faster than small arrays."""
+"""gym's -v2 MuJoCo tasks. Python floats are used where they are faster than small arrays.
+
+The planar runners have `outcomes` too: the rest of `step` after the physics, for several envs at once. It takes
+qpos, qvel, the speeds and |action|^2, each with a row for each env, and gives observations, rewards, dones and infos.
+"""
 
 from __future__ import annotations
 
 import math
-from typing import Any
+from typing import Any, Dict, Tuple
 
 import numpy as np
 
 from baselines_imit.core.env_api import Step
 from baselines_imit.envs.mujoco_task import FreeBodyTask, MujocoTask, clip, squared
+
+Outcomes = Tuple[np.ndarray, np.ndarray, np.ndarray, Dict[str, np.ndarray]]
 
 
 class HopperEnv(MujocoTask):
@@ -28,6 +34,13 @@ class HopperEnv(MujocoTask):
         sane = math.isfinite(x + height + sum(rest)) and max(map(abs, rest)) < 100
         return self.observe(), reward, not (sane and height > 0.7 and abs(angle) < 0.2), {}
 
+    @staticmethod
+    def outcomes(qpos: np.ndarray, qvel: np.ndarray, speeds: np.ndarray, efforts: np.ndarray) -> Outcomes:
+        state = np.concatenate((qpos, qvel), 1)
+        sane = np.isfinite(state[:, 0] + state[:, 1]) & (np.abs(state[:, 3:]).max(1) < 100)
+        dones = ~(sane & (state[:, 1] > 0.7) & (np.abs(state[:, 2]) < 0.2))
+        return np.concatenate((qpos[:, 1:], clip(qvel, 10.0)), 1), speeds + 1.0 - 1e-3 * efforts, dones, {}
+
 
 class Walker2dEnv(MujocoTask):
     """Reward: forward speed + 1 - 0.001 |action|^2. The episode ends when the torso sinks, rises or tilts."""
@@ -45,6 +58,11 @@ class Walker2dEnv(MujocoTask):
         height, angle = self.qpos.item(1), self.qpos.item(2)
         return self.observe(), reward, not (0.8 < height < 2.0 and abs(angle) < 1.0), {}
 
+    @staticmethod
+    def outcomes(qpos: np.ndarray, qvel: np.ndarray, speeds: np.ndarray, efforts: np.ndarray) -> Outcomes:
+        dones = ~((qpos[:, 1] > 0.8) & (qpos[:, 1] < 2.0) & (np.abs(qpos[:, 2]) < 1.0))
+        return np.concatenate((qpos[:, 1:], clip(qvel, 10.0)), 1), speeds + 1.0 - 1e-3 * efforts, dones, {}
+
 
 class HalfCheetahEnv(MujocoTask):
     """Reward: forward speed - 0.1 |action|^2. Only the time limit ends an episode."""
@@ -60,6 +78,11 @@ class HalfCheetahEnv(MujocoTask):
     def step(self, action: Any) -> Step:
         run, control = self.run_forward(action), -0.1 * squared(action)
         return self.observe(), run + control, False, {"reward_run": run, "reward_ctrl": control}
+
+    @staticmethod
+    def outcomes(qpos: np.ndarray, qvel: np.ndarray, speeds: np.ndarray, efforts: np.ndarray) -> Outcomes:
+        infos, never = {"reward_run": speeds, "reward_ctrl": -0.1 * efforts}, np.zeros(len(qpos), bool)
+        return np.concatenate((qpos[:, 1:], qvel), 1), speeds + infos["reward_ctrl"], never, infos
 
 
 class SwimmerEnv(MujocoTask):

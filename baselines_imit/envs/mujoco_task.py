@@ -40,7 +40,7 @@ class MujocoTask(Task):
         self.frame_skip = frame_skip
         self.dt = self.model.opt.timestep * frame_skip
         self.metadata = {"render.modes": ["human", "rgb_array"], "video.frames_per_second": round(1 / self.dt)}
-        self.qpos, self.qvel, self._ctrl = self.data.qpos, self.data.qvel, self.data.ctrl
+        self.qpos, self.qvel, self.ctrl = self.data.qpos, self.data.qvel, self.data.ctrl
         self.forces = self.data.cfrc_ext.ravel()
         self.init_qpos, self.init_qvel = self.qpos.copy(), self.qvel.copy()
         low, high = self.model.actuator_ctrlrange.T.astype(np.float32)
@@ -62,7 +62,7 @@ class MujocoTask(Task):
         return (self.position() - before) / self.dt
 
     def do_simulation(self, ctrl: Any, n_frames: int) -> None:
-        self._ctrl[:] = ctrl
+        self.ctrl[:] = ctrl
         mujoco.mj_step(self.model, self.data, n_frames)
 
     def reset(self) -> np.ndarray:
@@ -126,7 +126,7 @@ class FreeBodyTask(MujocoTask):
 
     def do_simulation(self, ctrl: Any, n_frames: int) -> None:
         if self.classical_rk4:
-            self._ctrl[:] = ctrl
+            self.ctrl[:] = ctrl
             for _ in range(n_frames):
                 self._runge_kutta()
         else:

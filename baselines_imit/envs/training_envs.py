@@ -18,6 +18,7 @@ from baselines_imit.core.files import PathLike, user_path
 from baselines_imit.core.gym import Env
 from baselines_imit.envs.catalog import make
 from baselines_imit.envs.delayed_reward import DelayedReward
+from baselines_imit.envs.runners import RunnersVecEnv
 
 
 def make_env(
@@ -37,6 +38,7 @@ def make_env(
     clip_actions: bool = True,
     reward_delay: int = 1,
     continue_monitor: bool = False,
+    monitor_path: PathLike | None = None,
 ) -> Env:
     """The env, seeded with `seed + subrank`, in these wrappers from the inside out:
 
@@ -51,7 +53,7 @@ def make_env(
     env = flatten_dicts(env) if flatten_dict_observations else env
     env = Monitor(
         env,
-        logger_dir and os.path.join(logger_dir, f"{mpi_rank}.{subrank}"),
+        monitor_path or (logger_dir and os.path.join(logger_dir, f"{mpi_rank}.{subrank}")),
         allow_early_resets=True,
         override_existing=not continue_monitor,
     )
@@ -102,11 +104,12 @@ def _as_baselines(
     force_dummy: bool = False,
     *,
     monitor_files: bool = True,
+    batched: bool = False,
     **for_make_env: Any,
 ) -> VecEnv:
     """Env i of rank r has the seed `seed + 10000 r + i`. The global generators are seeded too.
 
-    Several envs run in subprocesses unless `force_dummy` is true.
+    Several envs run in subprocesses unless `force_dummy` is true. Then `batched` lets them share their bookkeeping.
     """
     rank = mpi.world().rank
     set_global_seeds(seed)
@@ -127,7 +130,7 @@ def _as_baselines(
     )
     indices = range(start_index, start_index + num_env)
     if force_dummy or num_env == 1:
-        return DummyVecEnv([functools.partial(make_one, index) for index in indices])
+        return (RunnersVecEnv if batched else DummyVecEnv)([functools.partial(make_one, index) for index in indices])
 
     def in_subprocess(index: int) -> Env:
         set_global_seeds(None if seed is None else seed + 10000 * rank + index)  # for envs that draw from them

@@ -93,6 +93,7 @@ def build_env(
         reward_scale=getattr(args, "reward_scale", 1.0),
         gamestate=getattr(args, "gamestate", None),
         force_dummy=not (_worth_subprocesses(env_id, env_type) if parallel is None else parallel),
+        batched=getattr(args, "batched", False),
         clip_actions=getattr(args, "clip_actions", True),
         reward_delay=getattr(args, "reward_delay", 1),
         monitor_files=not is_eval,

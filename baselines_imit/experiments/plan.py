@@ -21,7 +21,7 @@ from baselines_imit.envs.stand_in import NO_ENV
 from baselines_imit.experiments.config_file import read_config
 from baselines_imit.experiments.environment import EnvOptions, build_scoring_env, count_envs, options_of_model
 from baselines_imit.training.demonstration_settings import DemonstrationSettings
-from baselines_imit.training.presets import Situation
+from baselines_imit.training.presets import Preset, Situation, original
 from baselines_imit.training.settings import LearnerSettings
 
 
@@ -123,7 +123,23 @@ def settings_class(alg: Any) -> type[LearnerSettings]:
             f"Give a learner with --alg ({', '.join(registry.LEARNERS)}), as in "
             "`python run.py --alg=gail --env=Hopper-v2`. --help lists the commands and flags."
         )
-    return registry.get_alg_module(str(alg)).Settings
+    module = registry.get_alg_module(str(alg))
+    if not hasattr(module, "Settings"):
+        raise UserError(
+            f"The learner {alg} declares no Settings, which the command line needs. Subclass LearnerSettings, or call "
+            "it through baselines_imit.run.train."
+        )
+    return module.Settings
+
+
+def presets_of(alg: str) -> dict[str, Preset]:
+    """A registered learner need not have any."""
+    try:
+        return registry.get_alg_module(alg, "presets").PRESETS
+    except ModuleNotFoundError as error:
+        if not str(error.name).endswith(".presets"):
+            raise
+        return {"defaults": original}
 
 
 def make_plan(given: Mapping[str, Any]) -> Plan:
@@ -141,11 +157,12 @@ def make_plan(given: Mapping[str, Any]) -> Plan:
     if options.env == NO_ENV and learner.needs_env:
         raise UserError(f"{options.alg} needs an env. Give one with --env, or use --alg=bc.")
     env_type, env_id = (NO_ENV, NO_ENV) if options.env == NO_ENV else registry.get_env_type(options)
-    presets = registry.get_alg_module(options.alg, "presets").PRESETS
+    presets = presets_of(options.alg)
     preset = options.preset or next(iter(presets))
     if preset not in presets:
         raise UserError(f"Unknown preset '{preset}'.{did_you_mean(preset, presets)} There are: {', '.join(presets)}.")
     like, fitted = _settings_for_env(options, env_type, scales=not learner.imitates)
+    fitted = {name: it for name, it in fitted.items() if name.startswith("normalize_env") or options.alg[:3] != "sb."}
     if "normalize_env_obs" in given or "normalize_env_ret" in given:
         fitted = {name: value for name, value in fitted.items() if not name.startswith("normalize_env")}
     num_env = count_envs(options, env_type)
@@ -216,6 +233,8 @@ def _from_model(given: dict[str, Any]) -> dict[str, Any]:
     model = mpi.world().from_root(lambda: read_model(source, given.get("stats"), activation))
     given["load_path" if paths.init_path is None else "init_path"] = model
     learner = settings_class(given.get("alg"))
+    if str(given["alg"]).startswith("sb."):
+        return {} if "env" in given else options_of_model(model, given)
     if learner(transfer_weights=given.get("transfer_weights", False)).transfer_weights:
         return {}
     options = {} if given.get("env") == NO_ENV else options_of_model(model, given)

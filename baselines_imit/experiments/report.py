@@ -73,7 +73,7 @@ def announce(plan: Plan) -> None:
     )
     logger.info(lines.replace("\xa0", " "))
     batch = settings.batch_size(options.num_env)
-    if settings.needs_env:
+    if batch:
         logger.info(
             f"Ranks: {ranks}, each with one thread, {options.num_env} env(s) and a batch of {batch:,} steps. "
             f"Total batch: {ranks * batch:,} steps."
@@ -84,7 +84,7 @@ def announce(plan: Plan) -> None:
         else "a running filter"
         if settings.normalize_observations
         else "the demonstrations' statistics, unless they are images"
-        if settings.clones and settings.bc_state_norm
+        if settings.uses_demonstrations and settings.clones and settings.bc_state_norm
         else "nothing"
     )
     by = (

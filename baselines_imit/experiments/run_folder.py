@@ -15,7 +15,7 @@ from baselines_imit.core.errors import UserError
 from baselines_imit.experiments.plan import Plan
 
 _RUN_FILES = re.compile(
-    r"config\.json|evaluation\.json|learning_curve\.png|state|(model|rms|reward|inverse-model)-(\d+|final)"
+    r"config\.json|evaluation\.json|learning_curve\.png|state|(model|rms|reward|inverse-model|sb-model)-(\d+|final)"
     r"|model-pretrained|pretrained\.json|inverse_model_loss\.png|.*monitor\.csv"
     r"|log(-rank\d+)?\.txt|progress(-rank\d+)?\.(csv|json)|tb(-rank\d+)?|videos|wandb|(wandb|mlflow)-id"
 )
@@ -73,9 +73,9 @@ def claim(folder: Path) -> Iterator[None]:
         os.close(descriptor)
 
 
-def set_aside(folder: Path) -> Path | None:
+def set_aside(folder: Path, names: re.Pattern[str] = _RUN_FILES) -> Path | None:
     """Moves an earlier run's files, if there are any, to a new subfolder. Other files stay."""
-    earlier = [path for path in folder.iterdir() if _RUN_FILES.fullmatch(path.name)]
+    earlier = [path for path in folder.iterdir() if names.fullmatch(path.name)]
     if not earlier:
         return None
     aside = create_new(folder / "earlier")

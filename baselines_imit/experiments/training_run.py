@@ -111,7 +111,7 @@ def _only_load(plan: Plan, eval_env: Env, model_path: Path | None) -> Learner:
 def _learn(plan: Plan, model_path: Path | None, **overrides: Any) -> Learner:
     options = plan.options
     resumes = overrides.get("resume_from") is not None
-    args = SimpleNamespace(seed=plan.settings.seed, continue_monitor=resumes, **vars(options))
+    args = SimpleNamespace(seed=plan.settings.seed, continue_monitor=resumes, batched=True, **vars(options))
     if plan.settings.needs_env:
         venv = build_env(args, options.normalize_env_obs, options.normalize_env_ret)
     else:  # only its spaces are used

@@ -81,25 +81,35 @@ class PpoLearner(OnPolicyLearner):
         value_clip = clip if settings.cliprange_vf is None else value_at(settings.cliprange_vf, fraction_left)
         inputs, values, _, targets = self.estimate(batch, rewards)
 
-        rows = []
-        for minibatch in self._minibatches(batch, inputs, targets, values):
-            rows.append(self.driver.step([*minibatch, clip, value_clip if value_clip >= 0 else NO_CLIPPING], lr))
-            if settings.target_kl and rows[-1][self.loss_names.index("approxkl")] > 1.5 * settings.target_kl:
-                break
-        losses = {f"loss/{name}": mean for name, mean in zip(self.loss_names, np.mean(rows, 0).tolist())}
+        clips = [clip, value_clip if value_clip >= 0 else NO_CLIPPING]
+        if self.agent.pi.S is None and not settings.target_kl:
+            how = (settings.noptepochs, len(inputs) // settings.nminibatches, lr, self.shuffles, clips)
+            means = self.driver.fit(self._arrays(batch, inputs, targets, values), *how, self.updates_of_one_size)
+        else:
+            rows = []
+            for minibatch in self._minibatches(batch, inputs, targets, values):
+                rows.append(self.driver.step([*minibatch, *clips], lr))
+                if settings.target_kl and rows[-1][self.loss_names.index("approxkl")] > 1.5 * settings.target_kl:
+                    break
+            means = np.mean(rows, 0)
+        losses = {f"loss/{name}": mean for name, mean in zip(self.loss_names, means.tolist())}
 
         if self.sil is not None:
             losses["sil_samples"] = self.sil.update(batch, rewards, lr)
         return {**losses, "misc/explained_variance": explained_variance(values, targets)}
 
+    def _arrays(self, batch: Batch, inputs: np.ndarray, targets: np.ndarray, values: np.ndarray) -> list[np.ndarray]:
+        """The values for a feed-forward policy's input and for the first four arguments of `losses`."""
+        actions = flatten(batch.acts)
+        return [inputs, actions, targets, values, self.agent.judge(inputs, actions)[1]]
+
     def _minibatches(
         self, batch: Batch, inputs: np.ndarray, targets: np.ndarray, values: np.ndarray
     ) -> Iterator[list[np.ndarray]]:
-        """The values for the policy's inputs and for the first four arguments of `losses`."""
         agent, settings, actions = self.agent, self.settings, flatten(batch.acts)
         epochs, count = settings.noptepochs, settings.nminibatches
         if agent.pi.S is None:
-            arrays = [inputs, actions, targets, values, agent.judge(inputs, actions)[1]]
+            arrays = self._arrays(batch, inputs, targets, values)
             yield from minibatches(arrays, epochs, len(inputs) // count, self.shuffles)
             return
         # A recurrent policy is trained on the whole sequences of some envs.

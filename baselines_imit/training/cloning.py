@@ -133,26 +133,28 @@ class Cloner:
 
 
 def pretrain(agent: Agent, settings: DemonstrationSettings) -> dict[str, float]:
-    """Clones the demonstrations, and then gives Box actions the noise that the main run needs to explore."""
+    """Clones the demonstrations, and then sets the noise of Box actions.
+
+    The cloned std is of no use: none for a deterministic expert, and for a poor fit so much that the policy falls.
+    """
     ob_space, ac_space = agent.venv.observation_space, agent.venv.action_space
     pairs = settings.expert_pairs(ob_space, ac_space)
     cloner = Cloner(agent, settings, pairs.obs)
     cloner.scale_inputs()
     row = cloner.fit(pairs.acts)
     if spaces.is_box(ac_space) and settings.pretrain_std:
-        _widen(agent, settings.pretrain_std, pairs.obs, keep_wider=settings.bc_loss != "squared_error")
+        _set_std(agent, settings.pretrain_std, pairs.obs)
     return row
 
 
-def _widen(agent: Agent, share: float, obs: np.ndarray, keep_wider: bool) -> None:
-    """Raises each log std to that of `share` times half the action's range, and leaves the means as they are."""
+def _set_std(agent: Agent, share: float, obs: np.ndarray) -> None:
+    """To `share` times half each action's range, on average over `obs`. The means stay as they are."""
     ac_space, variables = agent.venv.action_space, agent.variables.read()
     half_range = (ac_space.high.astype(np.float64) - ac_space.low) / 2
     wanted = np.log(share * np.where((half_range > 0) & (half_range < 1e30), half_range, 1))
     size, sample = len(wanted), agent.inputs(obs[:: len(obs) // 256 + 1])
-    with agent.building("widening"):
+    with agent.building("std"):
         change = wanted - function([agent.pi.X], tf.log(_std(agent)))(sample).mean(0)
-    change = np.maximum(change, 0) if keep_wider else change
     if "pi/logstd" in variables:
         variables["pi/logstd"] += change
     elif "pi/prec" in variables:  # COPOS's natural parameters

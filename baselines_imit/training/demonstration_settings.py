@@ -67,8 +67,8 @@ class DemonstrationSettings(LearnerSettings, Columns):
     )
 
     pretrained: bool = setting(False, "Clone the demonstrations first. Their observation statistics then stay fixed.")
-    pretrain_std: float = setting(
-        0.2, "After that, no Box action's std is below this share of half its range, so that it explores.", at_least=0
+    pretrain_std: float | None = setting(
+        0.1, "After that, each Box action's std is this share of half its range. None keeps the cloned one.", above=0
     )
     pretrain_warmup: int = setting(
         10, "After that, the policy stays as it is for this many updates, while its critics catch up.", at_least=0

@@ -65,13 +65,22 @@ class OnPolicyLearner(Learner):
         agent.freezes_statistics = settings.pretrained
 
     def run_iteration(self) -> dict[str, float]:
-        batch, reward_fn = self.gather(self.collector), self.settings.reward_fn
+        return self.learn_from(self.gather(self.collector), self.fraction_left)
+
+    def learn_from(self, batch: Batch, fraction_left: float) -> dict[str, float]:
+        """With the env's rewards, or those of `reward_fn`."""
+        reward_fn = self.settings.reward_fn
         if reward_fn is None:
-            return self.improve(batch, batch.task_rewards(), self.fraction_left)
+            return self.improve(batch, batch.task_rewards(), fraction_left)
         pairs = self.pairs(batch)
         rewards = np.asarray(reward_fn(pairs.obs, pairs.acts, pairs.next_obs, pairs.dones))
-        row = self.improve(batch, unflatten(rewards, self.agent.venv.num_envs), self.fraction_left)
+        row = self.improve(batch, unflatten(rewards, self.agent.venv.num_envs), fraction_left)
         return {**row, "learned_reward": float(mpi.world().mean(rewards.mean()))}
+
+    @property
+    def updates_of_one_size(self) -> int | None:
+        """How many updates the run will have, if that is known and their batches are equally large."""
+        return self.steps_per_iteration and (self.planned_updates or self.planned_iterations)
 
     def pairs(self, batch: Batch) -> Pairs:
         """A time limit is a done, unless it is bootstrapped."""

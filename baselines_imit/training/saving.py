@@ -46,8 +46,8 @@ def read_state(path: PathLike) -> dict[str, Any]:
 class Saver:
     """Rank 0 writes model-<i> and rms-<i> after iteration i, counted from 0. Without `checkpoint_dir`, nothing."""
 
-    def __init__(self, learner: Learner) -> None:
-        settings = learner.settings
+    def __init__(self, learner: Learner, saves_state: bool = True) -> None:
+        settings, self._saves_state = learner.settings, saves_state
         self._learner, self.keeps_state = learner, settings.checkpoint_dir is not None
         self._folder = user_path(settings.checkpoint_dir or "")
         self._interval, self._keep = (1, 0) if settings.store_ckpt else (settings.save_interval, settings.keep_last)
@@ -79,7 +79,8 @@ class Saver:
             self.save_state()
 
     def save_state(self) -> None:
-        self._learner.save_state(self._folder / "state")
+        if self._saves_state:
+            self._learner.save_state(self._folder / "state")
 
     def at_end(self) -> None:
         if self.keeps_state:

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from typing import Callable, Dict, NamedTuple
+from typing import Callable, Dict, NamedTuple, Sequence
 
 import numpy as np
 
 from baselines_imit.common.cg import cg
-from baselines_imit.common.tf_util import GetFlat, SetFromFlat, flatgrad, function
+from baselines_imit.common.tf_util import GetFlat, SetFromFlat, flatgrad, function, numel
 from baselines_imit.core import mpi
 from baselines_imit.core.errors import TrainingError
-from baselines_imit.core.tf import tf
+from baselines_imit.core.graphs import held_fixed
+from baselines_imit.core.tf import Tensor, compile_call, tf
 from baselines_imit.training.agent import Agent
 
 Losses = Dict[str, float]
@@ -34,6 +35,18 @@ def checked(natural_gradient: np.ndarray) -> np.ndarray:
     if not np.isfinite(natural_gradient).all():
         raise TrainingError("The natural gradient is not finite. Raise cg_damping.")
     return natural_gradient
+
+
+def gauss_newton_product(kl: Tensor, params: Tensor, variables: Sequence[Tensor], vector: Tensor) -> Tensor:
+    """F v = J' H J v, where J is the Jacobian of the distribution's `params` and H the Hessian of `kl` in them.
+
+    That is the Hessian of `kl` in the variables, at the old policy, where the other term is zero. A product with J is
+    the gradient of one with J', since that is linear.
+    """
+    cotangent = tf.zeros_like(params)
+    change = tf.gradients(flatgrad(tf.reduce_sum(params * cotangent), variables), cotangent, grad_ys=vector)[0]
+    curvature = tf.gradients(tf.gradients(kl, params)[0], params, grad_ys=tf.stop_gradient(change))[0]
+    return flatgrad(tf.reduce_sum(params * tf.stop_gradient(curvature)), variables)
 
 
 def natural_step(
@@ -79,15 +92,17 @@ class TrustRegionStep:
             optimgain = surrgain + ent_coef * entropy
             losses = tf.stack([optimgain, meankl, ent_coef * entropy, surrgain, entropy])
 
-            kl_gradient = flatgrad(meankl, variables)
-            vector = tf.placeholder(tf.float32, kl_gradient.shape)
-            fisher_product = flatgrad(tf.reduce_sum(kl_gradient * vector), variables)
+            vector = tf.placeholder(tf.float32, [sum(map(numel, variables))])
+            fisher_product = gauss_newton_product(meankl, pi.pd.flatparam(), variables, vector)
 
             batch = [pi.X, old_params, actions, advantages]
             self.distribution = function([pi.X], pi.pd.flatparam())
             self.losses = function(batch, losses)
             self.losses_and_gradient = function(batch, tf.concat([losses, flatgrad(optimgain, variables)], 0))
             self.fisher_product = function([pi.X, old_params, vector], fisher_product)
+            forward_pass = held_fixed(fisher_product, vector)  # the same for all of a batch's products
+            self._forward_pass = function([pi.X, old_params], forward_pass)
+            self._product_after = compile_call(agent.session, [*forward_pass, vector], [fisher_product], [])
             self.get_weights, self.set_weights = GetFlat(variables), SetFromFlat(variables)
 
     def __call__(self, inputs: np.ndarray, actions: np.ndarray, advantages: np.ndarray, max_kl: float) -> Losses:
@@ -100,10 +115,10 @@ class TrustRegionStep:
             raise TrainingError(
                 "The policy gradient is not finite. Scale the observations and rewards, or lower max_kl."
             )
-        sample = [np.ascontiguousarray(array[::FISHER_STRIDE]) for array in (inputs, old_params)]
+        sample = self._forward_pass(*[np.ascontiguousarray(array[::FISHER_STRIDE]) for array in (inputs, old_params)])
 
         def damped_fisher_product(vector: np.ndarray) -> np.ndarray:
-            return world.mean(self.fisher_product(*sample, vector)) + self.cg_damping * vector
+            return world.mean(self._product_after(*sample, vector)[0]) + self.cg_damping * vector
 
         def losses_at(weights: np.ndarray) -> Losses:
             """Leaves the policy at these weights."""

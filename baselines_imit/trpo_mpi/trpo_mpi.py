@@ -51,7 +51,8 @@ class TrustRegionLearner(OnPolicyLearner):
         losses = self.policy_step(inputs, flatten(batch.acts), advantages, value_at(settings.max_kl, fraction_left))
 
         stepsize = value_at(settings.vf_stepsize, fraction_left)
-        self.value_fit.fit([inputs, targets], settings.vf_iters, settings.vf_batch_size, stepsize, self.shuffles)
+        how = (settings.vf_iters, settings.vf_batch_size, stepsize, self.shuffles)
+        self.value_fit.fit([inputs, targets], *how, planned_fits=self.updates_of_one_size)
 
         if self.sil is not None:
             losses["SilSamples"] = self.sil.update(batch, rewards, value_at(settings.sil_lr, fraction_left))

@@ -1,0 +1,99 @@
+"""One update of a model on a learned reward, for AdversarialTrainer."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from baselines_imit.adversarial.buffers import BufferingWrapper
+from baselines_imit.adversarial.expert_data import as_pairs
+from baselines_imit.adversarial.reward_file import RewardFn, RewardVecEnvWrapper
+from baselines_imit.common.vec_env import VecEnv, VecNormalize
+from baselines_imit.core import spaces
+from baselines_imit.core.errors import UserError
+from baselines_imit.core.gym import Env
+from baselines_imit.core.imports import one_thread
+from baselines_imit.demos.pairs import Pairs
+from baselines_imit.envs.raw import beneath_scaling
+from baselines_imit.training.sb_bridge import adopt, is_model, log_probs
+
+
+def _scaled(venv: VecEnv, given: VecNormalize | None, obs: bool, reward: bool) -> VecNormalize:
+    """With the statistics of the `given` wrapper, if there is one. Images are not scaled."""
+    scaled = VecNormalize(venv, ob=obs and not spaces.is_image(venv.observation_space), ret=reward)
+    if given is not None and given.ob_rms is not None and scaled.ob_rms is not None:
+        scaled.ob_rms, scaled.clipob = given.ob_rms, given.clipob
+    return scaled
+
+
+class OwnGenerator:
+    """A PPO2, TRPO or COPOS object. It steps the raw env, and is paid for a whole batch at once."""
+
+    def __init__(self, model: Any, env: Env, reward_fn: RewardFn | None, obs: bool, reward: bool) -> None:
+        raw, given = beneath_scaling(env)
+        if model.settings.network.is_recurrent:
+            raise UserError("The generator must be feed-forward. Give it another policy.")
+        scaling = _scaled(raw, given, obs, reward)
+        is_new, fresh = model.num_timesteps == 0 and model.settings.start_model is None, scaling.ob_rms
+        model.settings.reward_fn = reward_fn
+        model.set_env(scaling)  # which keeps the model's own scaling of observations, as its weights need
+        if is_new and scaling.ob_rms is None and model.agent.pi.rms is None:
+            scaling.ob_rms, scaling.norm_obs = fresh, fresh is not None
+        self.model, self.batch_size = model, model.n_batch
+        self.venv_train = raw if reward_fn is None else RewardVecEnvWrapper(raw, reward_fn)
+        self.venv_train_norm = _scaled(self.venv_train, scaling, scaling.norm_obs, reward)
+        self.venv_train_norm.ret_rms, self.venv_train_norm.training = scaling.ret_rms, False
+
+    @property
+    def num_timesteps(self) -> int:
+        return self.model.num_timesteps
+
+    def log_probs(self, obs: np.ndarray, acts: np.ndarray) -> np.ndarray:
+        return self.model.agent.log_probs(obs, acts)
+
+    def train(self, fraction_left: float) -> tuple[Pairs, dict[str, float]]:
+        learner = self.model.learner
+        with one_thread():
+            batch = learner.gather(learner.collector)
+            losses = learner.learn_from(batch, fraction_left)
+        new_episodes = learner.count()
+        learner.iteration += 1
+        return batch.pairs(), learner.columns(losses, new_episodes)
+
+
+class ForeignGenerator:
+    """A model of stable-baselines, which steps `venv_train_norm` in its own `learn`."""
+
+    def __init__(self, model: Any, env: Env, reward_fn: RewardFn | None, obs: bool, reward: bool) -> None:
+        raw, given = beneath_scaling(env)
+        self._buffer = BufferingWrapper(raw, error_on_premature_reset=False)
+        self.venv_train = self._buffer if reward_fn is None else RewardVecEnvWrapper(self._buffer, reward_fn)
+        self.venv_train_norm = _scaled(self.venv_train, given, obs, reward)
+        self.model = model
+        self.batch_size = adopt(model, self.venv_train_norm)
+
+    @property
+    def num_timesteps(self) -> int:
+        return self.model.num_timesteps
+
+    def log_probs(self, obs: np.ndarray, acts: np.ndarray) -> np.ndarray:
+        return log_probs(self.model, self.venv_train_norm.normalize_obs(obs), acts)
+
+    def train(self, fraction_left: float) -> tuple[Pairs, dict[str, float]]:
+        self.model.learn(self.batch_size, reset_num_timesteps=False)
+        steps = self._buffer.pop_transitions()
+        assert steps.rews is not None
+        return as_pairs(steps), {"true_reward": float(steps.rews.mean()), "TimestepsSoFar": self.num_timesteps}
+
+
+def as_generator(
+    model: Any, env: Env, reward_fn: RewardFn | None, obs: bool, reward: bool
+) -> OwnGenerator | ForeignGenerator:
+    if hasattr(type(model), "learner_class"):
+        return OwnGenerator(model, env, reward_fn, obs, reward)
+    if is_model(model):
+        return ForeignGenerator(model, env, reward_fn, obs, reward)
+    raise UserError(
+        f"The generator must be a PPO2, TRPO or COPOS object, or a model of stable-baselines, not {model!r}."
+    )
