@@ -16,7 +16,7 @@ LAYERS = [
     ["compat"],
     ["experiments"],
     ["objects"],
-    ["gail", "airl", "bc", "bco", "ppo2", "copos"],
+    ["gail", "airl", "bc", "bco", "sb", "ppo2", "copos"],
     ["bgail"],
     ["trpo_mpi"],
     ["adversarial"],
