@@ -102,6 +102,8 @@ def test_numpy():
     values = np.zeros(2, np.int)
     values[0] = np.array([np.product([2, 3])])
     assert (values[0], np.float, np.NINF) == (6, float, -np.Inf)
+    assert np.array([1], copy=False).shape == (1,)
+    assert np.array(values, copy=False) is values is not np.array(values)
 
 
 @pytest.mark.parametrize(

@@ -102,13 +102,24 @@ class MujocoEnv(_Subclassed):
         Task.__init__(self)
         self.model, self.frame_skip, self._view = load_own_model(model_path), frame_skip, None
         self.data = data = mujoco.MjData(self.model)
-        self.qpos, self.qvel, self._ctrl = data.qpos, data.qvel, data.ctrl
         self.init_qpos, self.init_qvel = data.qpos.copy(), data.qvel.copy()
         self.dt = frame_skip * self.model.opt.timestep
         self.metadata = {"render.modes": ["human", "rgb_array"], "video.frames_per_second": round(1 / self.dt)}
         self.action_space = seeding.Box(*self.model.actuator_ctrlrange.T.astype(np.float32), dtype=np.float32)
         self.sim.forward()
         self.observation_space = seeding.Box(-np.inf, np.inf, np.shape(self.step(np.zeros(self.model.nu))[0]), float)
+
+    # These go through `data`, since a subclass may use the names qpos and ctrl for attributes of its own.
+    def do_simulation(self, ctrl: Any, n_frames: int) -> None:
+        self.data.ctrl[:] = ctrl
+        mujoco.mj_step(self.model, self.data, n_frames)
+
+    def set_state(self, qpos: np.ndarray, qvel: np.ndarray) -> None:
+        self.sim.set_state(self.sim.get_state()._replace(qpos=qpos, qvel=qvel))
+        self.sim.forward()
+
+    def state_vector(self) -> np.ndarray:
+        return np.concatenate([self.data.qpos, self.data.qvel])
 
 
 def _to_inherit_from(task: Any) -> type:
