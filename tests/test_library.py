@@ -87,6 +87,20 @@ def test_graph_helpers(session):
         U.adjust_shape(batch, np.zeros((3, 2)))
 
 
+def test_a_function_in_a_session_of_its_own(session):
+    @U.in_session
+    def latent_shape():
+        assert U.get_session() is not session
+        latent = models.nature_cnn(tf.zeros([1, 36, 36, 1]))
+        U.display_var_info(tf.trainable_variables("c1"))
+        return U.var_shape(latent)
+
+    logger.configure("logs", ["log"])
+    assert latent_shape() == [1, 512]
+    assert "2,080 parameters in all" in Path("logs/log.txt").read_text()
+    assert U.get_available_gpus(tf.ConfigProto(device_count={"GPU": 0})) == []
+
+
 @pytest.mark.parametrize(("save", "load"), [(U.save_variables, U.load_variables), (U.save_state, U.load_state)])
 def test_variables_and_statistics_are_saved_and_loaded(session, save, load):
     with pytest.raises(UserError, match=r"model\.save"):
