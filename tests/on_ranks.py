@@ -72,11 +72,24 @@ def weights_stay_identical_and_streams_differ():
         model = run.get_learn_function(alg)(env=env, num_hidden=8, max_iters=3, **{**LEARNERS[alg], **unequal})
         state = model.state()
         world.check_identical("weights", state["shared"])
+        if alg in ("bc", "bco"):  # all ranks hold all their data
+            continue
         assert model.agent.normalizer.wrapper.ob_rms.count == pytest.approx(model.num_timesteps + 1, abs=0.01)
         for stream in (state["own"]["collector"]["rng"], state["own"]["shuffles"], state["own"]["collector"]["obs"]):
             assert len(set(world.allgather(repr(stream)))) == world.size
         if alg == "copos":
             assert model.optimizers["sil"].t > 0
+
+
+def ranks_clone_as_one_process_does():
+    settings = dict(seed=0, num_hidden=8, max_iters=2, num_expert_trajs=1, bc_batch_size=300, rescale_actions=False)
+    shared = run.get_learn_function("bc")(env=envs.make("Hopper-v2"), **settings).agent.variables.read()
+    with Alone():
+        world.rank, rank = 0, world.rank
+        alone = run.get_learn_function("bc")(env=envs.make("Hopper-v2"), **settings).agent.variables.read()
+        world.rank = rank
+    for name in alone:
+        assert_allclose(shared[name], alone[name], atol=2e-4, err_msg=name)
 
 
 def an_evaluation_is_pooled_and_one_rank_stops_all():

@@ -113,7 +113,7 @@ def episode(**changes):
         ([episode(ac=np.ones((7, 1)))], "3 observations for 7 actions"),
         ([episode(rew=np.ones(2))], "rewards of shape"),
         ([], "no episodes"),
-        ({"observations": 1}, "no actions under a name"),
+        ({"observations": 1}, "observations are not an array"),
         ([1, 2], "type int where episodes should be"),
         ([episode(), episode(ob=np.ones((3, 5)))], r"Episode 1 .* shape \(5,\)"),
     ],

@@ -13,6 +13,7 @@ def test_what_ranks_share_and_what_they_do_not():
     checks = [
         "shares_of_a_batch_give_the_step_of_the_whole",
         "weights_stay_identical_and_streams_differ",
+        "ranks_clone_as_one_process_does",
         "a_saved_state_goes_on_exactly",
         "an_evaluation_is_pooled_and_one_rank_stops_all",
         "a_sum_is_that_of_mpi",

@@ -27,6 +27,15 @@ def play(venv, steps=12):
     return [venv.reset(), *(venv.step(rng.integers(2, size=venv.num_envs)) for _ in range(steps))]
 
 
+def test_infos_can_be_compared_although_the_last_holds_an_array():
+    def infos(seed):
+        venv = DummyVecEnv([lambda: envs.make("CartPole-v1", max_episode_steps=1)])
+        venv.seed(seed)
+        return play(venv, steps=1)[1][3]
+
+    assert infos(0) == infos(0) != infos(1)
+
+
 @pytest.mark.parametrize("kind", KINDS)
 def test_subprocesses_give_what_one_process_gives(kind):
     factories = [lambda: envs.make("toy_envs:Match-v0", observations="Dict")] * 2

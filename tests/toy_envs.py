@@ -42,6 +42,19 @@ class Follow(gym.Env):
         return self.reset(), None if self.fault == "no reward" else reward, False, {}
 
 
+class Echo(Follow):
+    """Also observes the last action, so that it can be told from observations alone."""
+
+    observation_space = spaces.Box(-2, 2, (2,), np.float32)
+
+    def reset(self):
+        return np.append(super().reset(), 0)
+
+    def step(self, action):
+        obs, *rest = super().step(action)
+        return (np.array([obs[0], action[0]]), *rest)
+
+
 class Counter(gym.Env):
     """Observes and pays the step's number, in a buffer that it reuses, and ends at `ends_at`."""
 
@@ -165,6 +178,7 @@ for name, kwargs in {
     "GoesNan": {"fault": "nan"},
 }.items():
     gym.envs.register(f"{name}-v0", entry_point="toy_envs:Follow", kwargs=kwargs, max_episode_steps=10)
+gym.envs.register("FollowMisledEcho-v0", entry_point="toy_envs:Echo", kwargs={"reward_sign": -1}, max_episode_steps=10)
 gym.envs.register("Pixels-v0", entry_point="toy_envs:Pixels", max_episode_steps=5)
 gym.envs.register("Match-v0", entry_point="toy_envs:Match", max_episode_steps=10)
 gym.envs.register("Recall-v0", entry_point="toy_envs:Recall")

@@ -19,7 +19,7 @@ from baselines_imit.training import advice
 class Adversary:
     """`expert` is an ExpertSampler, or has its `draw`.
 
-    `log_probs(obs, acts)` gives the current policy's, for raw observations. Only AIRL calls it.
+    `log_probs(obs, acts, clipped)` gives the current policy's, for raw observations. Only AIRL calls it.
     """
 
     def __init__(
@@ -27,7 +27,7 @@ class Adversary:
         discriminator: Discriminator,
         expert: Any,
         settings: AdversarialSettings,
-        log_probs: Callable[[np.ndarray, np.ndarray], np.ndarray],
+        log_probs: Callable[[np.ndarray, np.ndarray, bool], np.ndarray],
         rng: np.random.Generator,
     ) -> None:
         self.discriminator, self.expert, self.settings, self.rng = discriminator, expert, settings, rng
@@ -40,11 +40,8 @@ class Adversary:
         """With log-probabilities, if the discriminator needs them: those of the actions as it sees them."""
         if not self.discriminator.needs_log_probs:
             return pairs
-        space, acts = self.discriminator.ac_space, pairs.acts
-        clips = self.discriminator.settings.classifier_clip_actions and spaces.is_box(space)
-        return pairs._replace(
-            log_probs=self._log_probs(pairs.obs, np.clip(acts, space.low, space.high) if clips else acts)
-        )
+        clipped = self.discriminator.settings.classifier_clip_actions and spaces.is_box(self.discriminator.ac_space)
+        return pairs._replace(log_probs=self._log_probs(pairs.obs, pairs.acts, bool(clipped)))
 
     def reward(self, pairs: Pairs) -> np.ndarray:
         return self.discriminator.reward(self.judged(pairs))
@@ -62,8 +59,8 @@ class Adversary:
             return as_pairs(self.replay.sample(size))
         return self.latest.take(self.rng.integers(len(self.latest.obs), size=size))
 
-    def train(self, fraction_left: float, nominal_batch: int) -> dict[str, float]:
-        """`d_step` steps. Returns the means of COLUMNS over them and over ranks."""
+    def train(self, fraction_left: float, nominal_batch: int, **others: float) -> dict[str, float]:
+        """`d_step` steps. Returns the means of COLUMNS over them and over ranks, and those of `others` over ranks."""
         settings, size = self.settings, nominal_batch if self.latest is None else len(self.latest.obs)
         if settings.d_batch_size:
             parts = [self.draw_policy(settings.d_batch_size) for _ in range(settings.d_step)]
@@ -80,7 +77,7 @@ class Adversary:
         steps = [(self.judged(part), self.judged(expert)) for part, expert in zip(parts, experts)]
         stepsize = self.stepsize(fraction_left)
         columns = [self.discriminator.step(*it, stepsize, self.rng) for it in steps * (settings.d_step // len(steps))]
-        row = self.named(np.mean(columns, 0))
+        row = self.named(np.mean(columns, 0), **others)
         self._saturation.note(row["generator_acc"], row["expert_acc"])
         return row
 
@@ -88,9 +85,9 @@ class Adversary:
         return value_at(self.settings.d_stepsize, fraction_left)
 
     @staticmethod
-    def named(columns: np.ndarray) -> dict[str, float]:
+    def named(columns: np.ndarray, **others: float) -> dict[str, float]:
         """This rank's values of COLUMNS as a row of means over ranks."""
-        row = dict(zip(COLUMNS, mpi.world().mean(columns.astype(np.float64)).tolist()))
+        row = dict(zip([*COLUMNS, *others], mpi.world().mean([*columns.tolist(), *others.values()]).tolist()))
         return {**row, "disc_loss": row["generator_loss"] + row["expert_loss"]}
 
     def state(self) -> dict[str, Any]:

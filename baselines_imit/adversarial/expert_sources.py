@@ -25,7 +25,7 @@ def _checked(steps: Transitions, env: Env, discriminator: Discriminator) -> Pair
         raise UserError("The expert data has no actions. Use GAIL with use_action=False, or --alg=bco.")
     acts = steps.acts.reshape(len(steps), -1)
     acts = acts[:, 0].astype(int) if episode.has_actions and spaces.is_discrete(env.action_space) else acts
-    obs, next_obs = (spaces.as_input(env.observation_space, it) for it in (steps.obs, steps.next_obs))
+    obs, next_obs = (spaces.as_batch(env.observation_space, it) for it in (steps.obs, steps.next_obs))
     return as_pairs(steps)._replace(obs=obs, acts=acts, next_obs=next_obs)
 
 

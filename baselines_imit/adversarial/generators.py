@@ -49,8 +49,8 @@ class OwnGenerator:
     def num_timesteps(self) -> int:
         return self.model.num_timesteps
 
-    def log_probs(self, obs: np.ndarray, acts: np.ndarray) -> np.ndarray:
-        return self.model.agent.log_probs(obs, acts)
+    def log_probs(self, obs: np.ndarray, acts: np.ndarray, clipped: bool) -> np.ndarray:
+        return self.model.agent.log_probs(obs, acts, clipped)
 
     def train(self, fraction_left: float) -> tuple[Pairs, dict[str, float]]:
         learner = self.model.learner
@@ -77,8 +77,8 @@ class ForeignGenerator:
     def num_timesteps(self) -> int:
         return self.model.num_timesteps
 
-    def log_probs(self, obs: np.ndarray, acts: np.ndarray) -> np.ndarray:
-        return log_probs(self.model, self.venv_train_norm.normalize_obs(obs), acts)
+    def log_probs(self, obs: np.ndarray, acts: np.ndarray, clipped: bool) -> np.ndarray:
+        return log_probs(self.model, self.venv_train_norm.normalize_obs(obs), acts, clipped)
 
     def train(self, fraction_left: float) -> tuple[Pairs, dict[str, float]]:
         self.model.learn(self.batch_size, reset_num_timesteps=False)

@@ -154,7 +154,7 @@ class AdversarialTrainer:
                     ).close()
 
     def _pairs(self, obs: Any, acts: Any, next_obs: Any, dones: Any) -> Pairs:
-        obs, next_obs = (spaces.as_input(self.discrim.ob_space, it) for it in (obs, next_obs))
+        obs, next_obs = (spaces.as_batch(self.discrim.ob_space, it) for it in (obs, next_obs))
         return as_pairs(Transitions(obs, acts, None, next_obs, dones))
 
     def _reward_train(self, obs: Any, acts: Any, next_obs: Any, dones: Any) -> np.ndarray:

@@ -82,7 +82,7 @@ class LearnedReward:
             self.discriminator.variables.write(tree["variables"])
 
     def __call__(self, obs: Any, acts: Any, next_obs: Any, dones: Any) -> np.ndarray:
-        obs, next_obs = (spaces.as_input(self.discriminator.ob_space, it) for it in (obs, next_obs))
+        obs, next_obs = (spaces.as_batch(self.discriminator.ob_space, it) for it in (obs, next_obs))
         pairs = Pairs(obs, np.asarray(acts), np.zeros(len(obs), int), next_obs, np.asarray(dones))
         return self.discriminator.transferable_reward(pairs, self._shaped)
 

@@ -73,8 +73,7 @@ class AdversarialLearner(Learner):
             used = batch.task_rewards() if self.settings.debug_use_ground_truth else learned
             row = self.generator.improve(batch, used, self.fraction_left)
             self.adversary.remember(pairs)
-        row.update(self.adversary.train(self.fraction_left, self.generator.n_batch))
-        return {**row, "disc_reward": float(mpi.world().mean(rewards.mean()))}
+        return {**row, **self.adversary.train(self.fraction_left, self.generator.n_batch, disc_reward=rewards.mean())}
 
     def _absorbing_value(self, batch: Batch) -> float:
         episodes, limit = (
@@ -112,6 +111,4 @@ class AdversarialLearner(Learner):
         self.adversary.restore(state)
 
 
-AdversarialTrainer = (
-    AdversarialLearner  # in this module; `baselines_imit.AdversarialTrainer` is the object in objects.py
-)
+AdversarialTrainer = AdversarialLearner  # its other name in this module; the package's is the class in objects.py

@@ -7,7 +7,7 @@ from typing import Any
 
 from baselines_imit.adversarial import presets as adversarial
 from baselines_imit.airl import defaults
-from baselines_imit.common.models import cnn_small
+from baselines_imit.common.models import cnn_small, mlp
 from baselines_imit.core.errors import UserError
 from baselines_imit.training.presets import Preset, Situation
 
@@ -17,9 +17,16 @@ def tuned(situation: Situation) -> dict[str, Any]:
     shared = adversarial.tuned(situation)
     values = {**shared, "discount_factor": shared["gamma"], "entropy_weight": 0.1, "gradient_penalty": 0.1}
     if situation.env_type == "classic_control":  # the replay buffer keeps the reward from forgetting early policies
-        values.update(entropy_weight=0.5, gen_replay_buffer_capacity=situation.share(500_000, at_least=1))
+        values.update(gradient_penalty=0.0, d_step=8, gen_replay_buffer_capacity=situation.share(500_000, at_least=1))
     images = {"classifier_network": cnn_small(), "gradient_penalty": 0.0} if situation.has_images else {}
     return {**values, "absorbing_states": True, **images}
+
+
+def state_only(situation: Situation) -> dict[str, Any]:
+    """For a reward that transfers. As in the paper g is linear in the state: a network would fit the expert's path."""
+    values = tuned(situation)
+    linear = {"classifier_network": mlp(num_layers=0), "potential_network": values["classifier_network"]}
+    return {**values, **linear, "use_action": False}
 
 
 def imitation(situation: Situation) -> dict[str, Any]:
@@ -36,4 +43,4 @@ def imitation(situation: Situation) -> dict[str, Any]:
     }
 
 
-PRESETS: dict[str, Preset] = {"tuned": tuned, "imitation": imitation}
+PRESETS: dict[str, Preset] = {"tuned": tuned, "state-only": state_only, "imitation": imitation}

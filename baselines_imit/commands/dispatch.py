@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import traceback
 from typing import Any, Sequence
 
@@ -18,6 +19,8 @@ COMMANDS: dict[str, Any] = {
     "convert": convert,
     "expert": expert,
 }
+
+_CANNOT_WRITE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS)
 
 USAGE = """Usage:
   [mpirun -np N] python run.py --alg=NAME --env=ID [--name=value ...]   train
@@ -41,7 +44,13 @@ def dispatch(argv: Sequence[str]) -> Any:
         mpi.fail(f"{stop} To go on, give the same command with --resume.", 128 + stop.number)
     except KeyboardInterrupt:
         mpi.fail("Interrupted.", 130)
-    except (Exception, SystemExit):
+    except (Exception, SystemExit) as error:
+        if isinstance(error, OSError) and error.errno in _CANNOT_WRITE:
+            mpi.fail(
+                f"error: Cannot write {error.filename or 'a file'}: {error.strerror}. What was saved before is whole. "
+                "Make room or mend the disk, and go on with --resume; --keep_last=1 saves less.",
+                1,
+            )
         if not mpi.launched():
             raise
         mpi.fail(traceback.format_exc(), 1)

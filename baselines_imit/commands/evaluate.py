@@ -12,6 +12,7 @@ from typing import Any, Iterator, Mapping, Sequence
 from baselines_imit.checkpoints import load_policy
 from baselines_imit.checkpoints.files import read_model
 from baselines_imit.commands.parsing import parse_command, say
+from baselines_imit.core import mpi
 from baselines_imit.core.files import user_path
 from baselines_imit.core.settings import setting
 from baselines_imit.core.video import VideoWriter, frame_rate
@@ -42,7 +43,7 @@ class Options(EpisodeOptions):
 @contextlib.contextmanager
 def opened(path: str, options: EpisodeOptions, flags: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
     """Yields the arguments of `rollout.evaluate`. `flags` are the options that were typed."""
-    model = read_model(path, options.stats, options.activation)
+    model = mpi.world().from_root(lambda: read_model(path, options.stats, options.activation))
     remembered = options_of_model(model, flags)
     options = type(options)(**{**remembered, **flags, "env": remembered["env"]})
     with contextlib.ExitStack() as stack:

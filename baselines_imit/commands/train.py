@@ -6,6 +6,7 @@ from typing import Any, Sequence
 
 from baselines_imit import registry
 from baselines_imit.commands.parsing import read_flags
+from baselines_imit.core import mpi
 from baselines_imit.core.errors import UserError
 from baselines_imit.experiments import training_run
 from baselines_imit.experiments.plan import Plan, RunOptions, make_plan, presets_of, settings_class, with_config
@@ -50,4 +51,5 @@ def plan_from(argv: Sequence[str]) -> Plan:
 
 
 def main(argv: Sequence[str]) -> Learner | None:
+    mpi.refuse_lone_tasks()
     return training_run.run(plan_from(argv), argv)

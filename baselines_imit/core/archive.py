@@ -22,7 +22,9 @@ from baselines_imit.core.files import atomic_write
 _CONTENTS = "contents.json"
 
 
-def write(path: Path, kind: str, version: int, tree: dict[str, Any], compress: bool = False) -> None:
+def write(
+    path: Path, kind: str, version: int, tree: dict[str, Any], compress: bool = False, durable: bool = False
+) -> None:
     arrays: dict[int, tuple[str, np.ndarray]] = {}  # by identity: an array that is used twice is stored once
 
     def pack(node: Any, name: str) -> Any:
@@ -35,7 +37,7 @@ def write(path: Path, kind: str, version: int, tree: dict[str, Any], compress: b
         return node.item() if isinstance(node, np.generic) else node
 
     contents = {"format": f"baselines_imit.{kind}", "version": version, **pack(tree, "")}
-    with atomic_write(path) as file, zipfile.ZipFile(file, "w") as archive:
+    with atomic_write(path, durable) as file, zipfile.ZipFile(file, "w") as archive:
         archive.writestr(zipfile.ZipInfo(_CONTENTS), json.dumps(contents))
         for name, array in arrays.values():
             entry = zipfile.ZipInfo(f"{name}.npy")

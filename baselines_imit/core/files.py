@@ -52,13 +52,16 @@ def check_writable(path: Path) -> None:
 
 
 @contextlib.contextmanager
-def atomic_write(path: Path) -> Iterator[IO[bytes]]:
-    """A file that takes the place of `path` only once the block has finished."""
+def atomic_write(path: Path, durable: bool = False) -> Iterator[IO[bytes]]:
+    """A file that takes the place of `path` only once the block has finished; if `durable`, once it is on the disk."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
     try:
         with partial.open("wb") as file:
             yield file
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
         partial.replace(path)
     finally:
         with contextlib.suppress(FileNotFoundError):

@@ -152,12 +152,19 @@ def world() -> World:
     if (started or 1) == 1 and "PMIX_RANK" not in os.environ and "mpi4py.MPI" not in sys.modules:
         return World()
     try:
-        from mpi4py import MPI
+        MPI = _load_without_starting()
     except (ImportError, RuntimeError) as error:
         raise UserError(
             f"This run was started by an MPI launcher, but mpi4py does not load ({str(error).splitlines()[0]}). "
             "In the checkout, run `pip install '.[mpich]'`, or `pip install '.[mpi]'` to use the site's MPI."
         ) from None
+    if not MPI.Is_initialized():
+        if "OMPI_COMM_WORLD_SIZE" in os.environ and MPI.get_vendor()[0] != "Open MPI":  # starting would abort
+            raise UserError(
+                f"This run was started by Open MPI's launcher, but mpi4py loads {MPI.get_vendor()[0]}. Use the mpirun "
+                f"that belongs to it, such as {os.path.dirname(sys.executable)}/mpirun, or uninstall the mpich package."
+            )
+        MPI.Init_thread()
     if started not in (None, MPI.COMM_WORLD.Get_size()):
         raise UserError(
             f"The launcher started {started} ranks but the MPI library sees {MPI.COMM_WORLD.Get_size()}: they come "
@@ -168,6 +175,29 @@ def world() -> World:
     _job = _Job(MPI.COMM_WORLD)
     _abort_on_uncaught_exceptions()
     return _job
+
+
+def _load_without_starting() -> Any:
+    import mpi4py
+
+    before = mpi4py.rc.initialize, mpi4py.rc.finalize
+    mpi4py.rc.initialize, mpi4py.rc.finalize = False, True
+    try:
+        from mpi4py import MPI
+    finally:
+        mpi4py.rc.initialize, mpi4py.rc.finalize = before
+    return MPI
+
+
+def refuse_lone_tasks() -> None:
+    """Slurm's srun starts its tasks as ranks only if it speaks the MPI library's protocol."""
+    tasks = _from_launcher("SLURM_STEP_NUM_TASKS") or 1
+    under_mpirun = any(name in os.environ for name in ("MPI_LOCALNRANKS", "OMPI_COMM_WORLD_SIZE"))
+    if tasks > 1 and world().size == 1 and not under_mpirun and not os.environ.get("BASELINES_IMIT_LONE"):
+        raise UserError(
+            f"srun started {tasks} tasks that MPI does not see as ranks, so each would be a run of its own. Add "
+            "--mpi=pmi2 for MPICH or --mpi=pmix for Open MPI. If lone runs are meant, set BASELINES_IMIT_LONE=1."
+        )
 
 
 def fail(message: str, status: int) -> NoReturn:

@@ -112,6 +112,11 @@ def as_input(space: Space, obs: Any) -> np.ndarray:
     return np.asarray(obs)
 
 
+def as_batch(space: Space, obs: Any) -> np.ndarray:
+    """`as_input` for a batch that may be in the learner's space already."""
+    return obs if isinstance(obs, np.ndarray) and obs.shape[1:] == space.shape else as_input(space, obs)
+
+
 def check_supported(ob_space: Space, ac_space: Space) -> None:
     as_box(ob_space)
     vector = kind(ac_space) in ("Box", "MultiDiscrete", "MultiBinary") and len(ac_space.shape) == 1

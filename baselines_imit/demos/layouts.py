@@ -145,6 +145,8 @@ def _stack(steps: Sequence[Any]) -> Episode:
 
 def _split(whole: Episode) -> list[Episode]:
     """A mapping of arrays, with a row for each episode or for each step."""
+    if not isinstance(whole["obs"], (list, tuple)) and np.ndim(whole["obs"]) == 0:
+        raise Refused("its observations are not an array")
     obs, acts = whole["obs"], whole["acts" if "acts" in whole else "obs"]
     if len(acts) == 0:
         return []

@@ -7,7 +7,7 @@ from typing import Any, Callable, Sequence
 import numpy as np
 
 from baselines_imit.bench import Monitor
-from baselines_imit.common.vec_env import DummyVecEnv
+from baselines_imit.common.vec_env.dummy_vec_env import DummyVecEnv, FinalInfo
 from baselines_imit.common.vec_env.vec_env import VecStep
 from baselines_imit.common.wrappers import ClipActionsWrapper, TimeLimit
 from baselines_imit.core.gym import Env
@@ -58,6 +58,6 @@ class RunnersVecEnv(DummyVecEnv):
                 *self._limits[index].counted(None, reward, done, infos[index])
             )
             if done:
-                dones[index], infos[index] = True, {**info, "terminal_observation": obs[index].copy()}
+                dones[index], infos[index] = True, FinalInfo(info, terminal_observation=obs[index].copy())
                 obs[index] = self.envs[index].reset()
         return obs, rewards.astype(np.float32), dones, infos

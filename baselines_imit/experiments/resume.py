@@ -11,6 +11,7 @@ from baselines_imit.core import mpi
 from baselines_imit.core.errors import UserError
 from baselines_imit.experiments.config_file import read_config
 from baselines_imit.experiments.plan import Plan
+from baselines_imit.training.saving import PREVIOUS_STATE, read_state_here
 from baselines_imit.training.settings import LIMITS
 
 # These change what is shown, saved or scored, but not what is learned.
@@ -52,10 +53,10 @@ def check(plan: Plan, folder: Path, model_folder: Path) -> tuple[str, list[str]]
             f"The run in {folder} has {', '.join(differences)}. To resume it give the same, or only --resume and "
             "--log_path; for a new run give another folder."
         )
-    if not (model_folder / "state").exists():
-        return "new", ["The earlier run stopped before it saved its state, so this one starts over."]
-    if not changed and (folder / LAST_FILE).exists():
+    if not changed and (folder / LAST_FILE).exists() and (model_folder / "model-final").exists():
         return "finished", []
+    if not any((model_folder / name).exists() for name in ("state", PREVIOUS_STATE)):
+        return "new", ["The earlier run stopped before it saved its state, so this one starts over."]
     notes = ["The budget has changed, so schedules follow the new one from here on."] if changed else []
     if config["ranks"] != mpi.world().size:
         notes.append(
@@ -65,14 +66,28 @@ def check(plan: Plan, folder: Path, model_folder: Path) -> tuple[str, list[str]]
     return "unfinished", notes
 
 
+def last_good_state(model_folder: Path) -> list[str]:
+    """Puts the state before in the place of one that is missing or torn, and returns what to tell the user."""
+    path, previous = model_folder / "state", model_folder / PREVIOUS_STATE
+    try:
+        read_state_here(path)
+        return []
+    except UserError:
+        if not previous.exists():
+            raise
+    read_state_here(previous)
+    if path.exists():
+        path.replace(model_folder / "state-torn")
+    previous.replace(path)
+    return ["The last state is missing or damaged, so the run goes on from the one before."]
+
+
 def rewind(folder: Path, state: dict[str, Any]) -> None:
-    """Drops the episodes that were logged after the state was saved. All ranks must call it."""
-    world = mpi.world()
+    """Drops the episodes that were logged after the state was saved."""
     for path in folder.glob("*.*.monitor.csv"):
-        rank = path.name.partition(".")[0]
-        if rank.isdigit() and int(rank) % world.size == world.rank:
+        if path.name.partition(".")[0].isdigit():
             os.truncate(path, min(path.stat().st_size, state["logs"]["sizes"].get(path.name, 0)))
-    if world.rank == 0 and (folder / LAST_FILE).exists():
+    if (folder / LAST_FILE).exists():
         (folder / LAST_FILE).unlink()
 
 

@@ -31,6 +31,7 @@ from baselines_imit.envs.stand_in import NO_ENV, StandIn
 from baselines_imit.experiments import report, resume, run_folder
 from baselines_imit.experiments.environment import build_env, build_scoring_env
 from baselines_imit.experiments.plan import Plan
+from baselines_imit.experiments.relay import Relay
 from baselines_imit.training import saving
 from baselines_imit.training.learner import Learner
 
@@ -77,9 +78,10 @@ def _train(plan: Plan, argv: Sequence[str], eval_env: Env, model_path: Path | No
         state_path, rows, notes = folders.models / "state" if folders.status == "unfinished" else None, 0, folders.notes
         if state_path is not None:
             state = saving.read_state(state_path)
-            resume.rewind(folders.logs, state)
+            world.from_root(lambda: resume.rewind(folders.logs, state))
             rows, notes = state["logs"]["rows"], [*notes, *resume.describe(state)]
-        _configure_logger(folders.logs, plan.options.log_formats, rows)
+        relay = Relay(folders.logs, stack)
+        _configure_logger(relay.folder, plan.options.log_formats, rows)
         stack.callback(logger.get_current().close_trackers)
         if world.rank == 0:
             report.announce(plan)
@@ -88,7 +90,9 @@ def _train(plan: Plan, argv: Sequence[str], eval_env: Env, model_path: Path | No
             report.write_config(folders.logs, plan, argv, resumed=state_path is not None)
 
         envs = {"scoring_env": eval_env, **({"eval_env": eval_env} if plan.settings.eval_interval else {})}
-        model = _learn(plan, model_path, checkpoint_dir=folders.models, resume_from=state_path, **envs)
+        model = _learn(
+            plan, model_path, checkpoint_dir=folders.models, resume_from=state_path, before_state=relay.send, **envs
+        )
         score = _score(plan, model, eval_env)
         if world.rank == 0:
             report.conclude(plan, folders.logs, model, score)
@@ -139,6 +143,7 @@ def _claim_folders(plan: Plan, locks: contextlib.ExitStack) -> Folders:
     paths = sorted({folder, model_folder})
     for path in paths:
         locks.enter_context(run_folder.claim(path))
+    notes += resume.last_good_state(model_folder) if status == "unfinished" else []
     asides = filter(None, map(run_folder.set_aside, paths if status == "new" else []))
     return Folders(folder, model_folder, status, [*notes, *(f"An earlier run was moved to {it}" for it in asides)])
 

@@ -15,7 +15,7 @@ from baselines_imit.common.models import Mlp
 from baselines_imit.common.policies import build_policy
 from baselines_imit.common.running_mean_std import RunningMeanStd
 from baselines_imit.common.tf_util import function
-from baselines_imit.core import mpi
+from baselines_imit.core import clipped_gaussian, mpi
 from baselines_imit.core.env_api import env_id_of, env_kwargs_of
 from baselines_imit.core.errors import UserError
 from baselines_imit.core.gym import Env
@@ -58,6 +58,7 @@ class Agent(Workspace):
             self.pi = policy_fn(observ_placeholder=X)
             actions = self.pi.pdtype.sample_placeholder([None])
             self._judge = function([*self.pi.inputs, actions], [self.pi.vf, self.pi.pd.neglogp(actions)])
+            self._distribution = function([X], self.pi.pd.flatparam())
             self.variables = ScopeVariables(self.session, scope)
         self.variables.write(mpi.world().from_root(self.variables.read))
         if start is not None and settings.transfer_weights:
@@ -85,9 +86,12 @@ class Agent(Workspace):
         """[values, neglogp of the actions]. A recurrent policy takes S and M, and by default starts afresh."""
         return self._judge(*self.pi.feed(inputs, S, M), actions)
 
-    def log_probs(self, obs: np.ndarray, actions: np.ndarray) -> np.ndarray:
-        """For raw observations."""
-        return -self.judge(self.inputs(obs), actions)[1]
+    def log_probs(self, obs: np.ndarray, actions: np.ndarray, clipped: bool = False) -> np.ndarray:
+        """For raw observations. If `clipped`, of Box actions as the env applies them."""
+        if not clipped:
+            return -self.judge(self.inputs(obs), actions)[1]
+        mean, logstd = np.split(self._distribution(self.inputs(obs)), 2, axis=1)
+        return clipped_gaussian.log_probs(actions, mean, np.exp(logstd), self.venv.action_space)
 
     def actor(self) -> Policy:
         """A policy to act with until the next update: in NumPy for an MLP, through the session otherwise."""

@@ -19,7 +19,9 @@ WORTH_COMPILING = 10_000  # steps in a run: compiling takes about a second, and 
 
 def shuffled_rows(rows: int, epochs: int, batch_size: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
     """[minibatches, batch_size] for each pass. The last partial minibatch is dropped, unless it is the only one."""
-    count = max(1, min(mpi.world().allgather(rows)) // batch_size)  # ranks may hold unequal batches
+    world = mpi.world()
+    fewest = world.sum(rows * (np.arange(world.size) == world.rank)).min()  # ranks may hold unequal batches
+    count = max(1, int(fewest) // batch_size)
     for _ in range(epochs):
         yield rng.permutation(rows)[: count * batch_size].reshape(count, -1)
 

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 STATE_VERSION = 1
 STATE_INTERVAL = 20
+PREVIOUS_STATE = "state-previous"
 
 
 def write_state(path: PathLike, state: dict[str, Any]) -> None:
@@ -30,17 +31,17 @@ def write_state(path: PathLike, state: dict[str, Any]) -> None:
             "sizes": {name: size for _, sizes in ranks for name, size in sizes.items()},
         }
         tree = {"shared": state["shared"], "ranks": [own for own, _ in ranks], "logs": logs}
-        archive.write(user_path(path), "state", STATE_VERSION, tree)
+        archive.write(user_path(path), "state", STATE_VERSION, tree, durable=True)
+
+
+def read_state_here(path: PathLike) -> dict[str, Any]:
+    with archive.reading(user_path(path), "state", STATE_VERSION) as tree:
+        return {name: tree[name] for name in ("shared", "ranks", "logs")}
 
 
 def read_state(path: PathLike) -> dict[str, Any]:
     """Rank 0 reads it for all."""
-
-    def read() -> dict[str, Any]:
-        with archive.reading(user_path(path), "state", STATE_VERSION) as tree:
-            return {name: tree[name] for name in ("shared", "ranks", "logs")}
-
-    return mpi.world().from_root(read)
+    return mpi.world().from_root(lambda: read_state_here(path))
 
 
 class Saver:
@@ -79,13 +80,23 @@ class Saver:
             self.save_state()
 
     def save_state(self) -> None:
-        if self._saves_state:
-            self._learner.save_state(self._folder / "state")
+        """The state before is kept until the run ends, in case this one is torn by a power cut."""
+        if not self._saves_state:
+            return
+        if self._learner.settings.before_state is not None:
+            self._learner.settings.before_state()
+        path = self._folder / "state"
+        if mpi.world().rank == 0 and path.exists():
+            path.replace(self._folder / PREVIOUS_STATE)
+        self._learner.save_state(path)
 
     def at_end(self) -> None:
         if self.keeps_state:
             self.save_state()
         self._save("final")
+        if self.keeps_state and mpi.world().rank == 0:
+            with contextlib.suppress(FileNotFoundError):
+                (self._folder / PREVIOUS_STATE).unlink()
         settings = self._learner.settings
         file = None if settings.has_bgail_paths else getattr(settings, "save_path", None)
         if file is not None and mpi.world().rank == 0:

@@ -12,7 +12,7 @@ import numpy as np
 
 from baselines_imit import registry
 from baselines_imit.common.vec_env import VecEnv
-from baselines_imit.core import spaces
+from baselines_imit.core import clipped_gaussian, spaces
 from baselines_imit.core.errors import UserError, did_you_mean
 from baselines_imit.core.imports import missing_extra, quietly
 from baselines_imit.core.tf import tf
@@ -90,8 +90,11 @@ def adopt(model: Any, venv: VecEnv) -> int:
     return getattr(model, "timesteps_per_batch", OFF_POLICY_BATCH)
 
 
-def log_probs(model: Any, obs: np.ndarray, acts: np.ndarray) -> np.ndarray:
+def log_probs(model: Any, obs: np.ndarray, acts: np.ndarray, clipped: bool) -> np.ndarray:
     """For observations as the model takes them."""
     if type(model).__name__ in ("SAC", "TD3", "DDPG"):
         raise UserError(f"AIRL needs log pi, which {type(model).__name__} does not give. Use PPO2, TRPO or A2C.")
+    if clipped:
+        mean, std = model.action_probability(obs)
+        return clipped_gaussian.log_probs(acts, mean, std, model.action_space)
     return np.ravel(model.action_probability(obs, actions=acts, logp=True))

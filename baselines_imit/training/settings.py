@@ -79,6 +79,7 @@ class LearnerSettings(Settings):
     eval_env: Env = field(default=None, repr=False)
     make_eval_env: Callable[[], Env] | None = field(default=None, repr=False)
     scoring_env: Env = field(default=None, repr=False)
+    before_state: Callable[[], Any] | None = field(default=None, repr=False)  # all ranks call it before one is saved
     resume_from: PathLike | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:

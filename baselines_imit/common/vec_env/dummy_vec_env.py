@@ -10,6 +10,24 @@ from baselines_imit.core.env_api import with_old_api
 from baselines_imit.core.gym import Env
 
 
+class FinalInfo(dict):
+    """The info of an episode's last step. Scripts compare infos with ==, which a dict that holds an array refuses."""
+
+    def __eq__(self, other: object) -> bool:
+        return _same(self, other)
+
+    def __ne__(self, other: object) -> bool:
+        return not _same(self, other)
+
+
+def _same(ours: Any, theirs: Any) -> bool:
+    if isinstance(ours, dict):
+        return isinstance(theirs, dict) and set(ours) == set(theirs) and all(_same(ours[k], theirs[k]) for k in ours)
+    if isinstance(ours, tuple):
+        return isinstance(theirs, tuple) and len(ours) == len(theirs) and all(map(_same, ours, theirs))
+    return np.array_equal(ours, theirs)
+
+
 class DummyVecEnv(VecEnv):
     """Steps its envs one after another in this process. Rewards are float32; observations take the space's dtype."""
 
@@ -43,7 +61,7 @@ class DummyVecEnv(VecEnv):
             obs, reward, done, info = env.step(self._actions[index])
             if done:
                 last = spaces.over_parts(lambda part, value: np.array(value, part.dtype), self.observation_space, obs)
-                obs, info = env.reset(), {**info, "terminal_observation": last}
+                obs, info = env.reset(), FinalInfo(info, terminal_observation=last)
             observations.append(obs)
             rewards.append(reward)
             dones.append(done)
