@@ -1,16 +1,19 @@
 """Steps a second and memory of `--alg=gail --env=Hopper-v2` under mpirun.
 
-    python benchmarks/ranks.py [--ranks 2 8] [--steps N] [--repeats N] [--flags "FLAGS"]
+    python benchmarks/ranks.py [--ranks 2 8 1 0] [--steps N] [--repeats N] [--flags "FLAGS"] [--json]
 
-The rank counts take turns, and each is compared with the first. Start-up and the first tenth of a run are left out.
+The rank counts take turns, and each is compared with the first; 0 stands for two unrelated runs at once.
+Start-up and the first tenth of a run are left out.
 Memory is the largest resident size of any rank, and growth its change from that tenth to the end. Linux only.
 """
 
 from __future__ import annotations
 
 import argparse
+import concurrent.futures
 import json
 import os
+import pickle
 import shlex
 import subprocess
 import sys
@@ -34,18 +37,33 @@ def memory_megabytes() -> tuple[float, float]:
 
 
 def run_as_rank(argv: list[str]) -> None:
-    samples = []
+    samples, traffic, world = [], np.zeros(3), mpi.world()  # collectives, this rank's bytes, and seconds
+
+    def counting(collective: Any) -> Any:
+        def call(value: Any) -> Any:
+            start, result = time.monotonic(), collective(value)
+            size = value.nbytes if isinstance(value, np.ndarray) else len(pickle.dumps(value))
+            traffic[:] += 1, size, time.monotonic() - start
+            return result
+
+        return call
 
     def sample(names: dict[str, Any], _: Any) -> None:
-        samples.append((names["timesteps_so_far"], time.monotonic(), memory_megabytes()[0]))
+        counts = (names["timesteps_so_far"], names["iters_so_far"])
+        samples.append((*counts, time.monotonic(), memory_megabytes()[0], *traffic))
+
+    if world.size > 1:
+        world.sum, world.allgather = counting(world.sum), counting(world.allgather)
 
     plan = plan_from(argv)
     plan.settings.callback = sample
     training_run.run(plan, argv)
-    steps, seconds, growth = np.subtract(samples[-1], samples[len(samples) // 10 + 1])
+    steps, iterations, seconds, growth, calls, sent, waited = np.subtract(samples[-1], samples[len(samples) // 10 + 1])
     growths, peaks = zip(*mpi.world().allgather((growth, memory_megabytes()[1])))
     if mpi.world().rank == 0:
-        print(json.dumps({"speed": steps / seconds, "peak": max(peaks), "growth": max(growths)}))
+        each = {"collectives": calls / iterations, "bytes": sent / iterations, "ms": 1e3 * seconds / iterations}
+        memory = {"peak": max(peaks), "growth": max(growths)}
+        print(json.dumps({"speed": steps / seconds, "waiting": waited / seconds, **each, **memory}))
 
 
 def measure(ranks: int, steps: int, flags: str) -> dict[str, float]:
@@ -58,22 +76,30 @@ def measure(ranks: int, steps: int, flags: str) -> dict[str, float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--ranks", type=int, nargs="+", default=[2, 8])
+    parser.add_argument("--ranks", type=int, nargs="+", default=[2, 8, 1, 0])
     parser.add_argument("--steps", type=float, default=2e5)
     parser.add_argument("--repeats", type=int, default=2)
     parser.add_argument("--flags", default="")
+    parser.add_argument("--json", action="store_true")
     args = parser.parse_args()
-    print(f"{len(os.sched_getaffinity(0))} cores")
+    print(f"{len(os.sched_getaffinity(0))} cores", file=sys.stderr)
     for _ in range(args.repeats):
         first = None
         for ranks in args.ranks:
-            row = measure(ranks, int(args.steps), args.flags)
+            if ranks == 0:  # two unrelated runs
+                with concurrent.futures.ThreadPoolExecutor(2) as pool:
+                    rows = list(pool.map(lambda _: measure(1, int(args.steps) // 2, args.flags), range(2)))
+                row = {**rows[0], "speed": rows[0]["speed"] + rows[1]["speed"]}
+            else:
+                row = measure(ranks, int(args.steps), args.flags)
             first = first or row["speed"]
-            print(
-                f"{ranks:3} ranks: {row['speed']:6.0f} steps a second, {row['speed'] / first:.2f} of {args.ranks[0]}; "
-                f"peak {row['peak']:.0f} MB a rank, growth {row['growth']:+.1f} MB",
-                flush=True,
+            name = f"{ranks:3} ranks" if ranks else "2 lone runs"
+            text = (
+                f"{name}: {row['speed']:6.0f} steps a second, {row['speed'] / first:.2f} of the first; "
+                f"peak {row['peak']:.0f} MB a rank, growth {row['growth']:+.1f} MB; an iteration has {row['ms']:.0f} ms, "
+                f"{row['collectives']:.1f} collectives and {row['bytes'] / 1e3:.0f} kB a rank; {row['waiting']:.0%} in them"
             )
+            print(json.dumps({"ranks": ranks, **row}) if args.json else text, flush=True)
 
 
 if __name__ == "__main__":

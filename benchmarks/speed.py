@@ -1,6 +1,6 @@
 """CPU time for each env step, over the physics floor, and where it goes.
 
-    python benchmarks/speed.py [--steps N] [--json] ["FLAGS" ...]
+    python benchmarks/speed.py [--steps N] [--json] [-- "FLAGS" ...]
 
 Each FLAGS is a training command on Hopper-v2, run as run.py runs it, with logging and saving. After every iteration
 the same actions are replayed from the same states with bare `mj_step` calls. That is the floor: it is measured
@@ -55,8 +55,10 @@ class EnoughError(Exception):
 class Meter:
     """A learner's callback, which runs between iterations. `rows` gets each one's steps, and its seconds by part."""
 
-    def __init__(self, steps: int) -> None:
+    def __init__(self, steps: int, round_steps: int = 0, after_a_round: Any = None) -> None:
+        """`after_a_round` is given the us for a step in each `round_steps` steps."""
         self.rows: list[dict[str, float]] = []
+        self._round_steps, self._after_a_round, self._round = round_steps, after_a_round, []
         self._steps, self._twin = steps, envs.make("Hopper-v2").unwrapped
         self._batches: list[tuple[list[Any], Any, Batch]] = []
         self._seconds: collections.Counter[str] = collections.Counter()
@@ -72,6 +74,11 @@ class Meter:
             parts = (physics, acting, seconds["rollout"] - physics - acting, update, seconds["communication"])
             row = dict(zip(PARTS, (*parts, now - self._resumed - seconds["iteration"])))
             self.rows.append({"steps": sum(batch.rewards.size for _, _, batch in self._batches), **row})
+            self._round.append((self.rows[-1]["steps"], sum(row.values())))
+            steps, spent = np.sum(self._round, 0)
+            if self._after_a_round is not None and steps >= self._round_steps:
+                self._after_a_round(1e6 * spent / steps)
+                self._round.clear()
         if sum(row["steps"] for row in self.rows) >= self._steps:
             raise EnoughError
         self._batches.clear()
@@ -127,8 +134,8 @@ class Meter:
         return time.process_time() - start
 
 
-def measure(flags: str, steps: int) -> dict[str, Any]:
-    meter = Meter(steps)
+def measure(flags: str, steps: int, *rounds: Any) -> dict[str, Any]:
+    meter = Meter(steps, *rounds)
     with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stdout(io.StringIO()):
         argv = ["--env=Hopper-v2", "--num_eval=0", f"--log_path={folder}", *shlex.split(flags)]
         plan = plan_from(argv)

@@ -214,7 +214,7 @@ def test_the_run_folder_and_the_true_return(alg):
     assert len(model.recent_episodes) == (
         last["EpThisIter"] if alg == "bco" else min(len(episodes), model.episodes_in_means)
     )
-    assert 0.3 < means[0] / means[1] < 2  # Hopper pays about 1 a step
+    assert 0.3 < means[0] / means[1] < 3  # Hopper pays 1 a step, and its speed
     assert last["eval_eprewmean"] == json.loads(Path("run/evaluation.json").read_text())["return_mean"]
 
     ob_rms, _ = pickle.loads(Path("run/rms-2").read_bytes())

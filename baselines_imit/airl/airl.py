@@ -22,7 +22,13 @@ class AirlSettings(AirlDiscriminatorSettings, AdversarialSettings):
     d_step: int = with_default(AdversarialSettings, "d_step", 4)
     d_split: bool = with_default(AdversarialSettings, "d_split", True)
     d_stepsize: Schedule = with_default(AdversarialSettings, "d_stepsize", 1e-3)
+    discount_factor: Any = setting(None, "The discount in the shaping term. None: gamma.")
     save_path: str | None = setting(None, "A file for the last model.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        given = self.gamma if self.discount_factor in (None, "None") else self.discount_factor  # type: ignore[attr-defined]
+        self.discount_factor = AirlDiscriminatorSettings(discount_factor=given).discount_factor
 
     @property
     def needs_actions(self) -> bool:

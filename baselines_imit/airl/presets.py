@@ -14,10 +14,11 @@ from baselines_imit.training.presets import Preset, Situation
 
 def tuned(situation: Situation) -> dict[str, Any]:
     """This project's."""
-    shared = adversarial.tuned(situation)
-    values = {**shared, "discount_factor": shared["gamma"], "entropy_weight": 0.1, "gradient_penalty": 0.1}
+    values = {**adversarial.tuned(situation), "entropy_weight": 0.1, "gradient_penalty": 0.1}
     if situation.env_type == "classic_control":  # the replay buffer keeps the reward from forgetting early policies
-        values.update(gradient_penalty=0.0, d_step=8, gen_replay_buffer_capacity=situation.share(500_000, at_least=1))
+        values.update(entropy_weight=0.5, gen_replay_buffer_capacity=situation.share(500_000, at_least=1))
+    if situation.task == "HalfCheetah":
+        values["total_timesteps"] = 4_000_000
     images = {"classifier_network": cnn_small(), "gradient_penalty": 0.0} if situation.has_images else {}
     return {**values, "absorbing_states": True, **images}
 
@@ -26,7 +27,7 @@ def state_only(situation: Situation) -> dict[str, Any]:
     """For a reward that transfers. As in the paper g is linear in the state: a network would fit the expert's path."""
     values = tuned(situation)
     linear = {"classifier_network": mlp(num_layers=0), "potential_network": values["classifier_network"]}
-    return {**values, **linear, "use_action": False}
+    return {**values, **linear, "use_action": False, "gradient_penalty": 0.0, "entropy_weight": 0.1, "d_step": 8}
 
 
 def imitation(situation: Situation) -> dict[str, Any]:

@@ -142,16 +142,17 @@ def pretrain(agent: Agent, settings: DemonstrationSettings) -> dict[str, float]:
     cloner = Cloner(agent, settings, pairs.obs)
     cloner.scale_inputs()
     row = cloner.fit(pairs.acts)
-    if spaces.is_box(ac_space) and settings.pretrain_std:
-        _set_std(agent, settings.pretrain_std, pairs.obs)
+    if spaces.is_box(ac_space):
+        half_range = (ac_space.high.astype(np.float64) - ac_space.low) / 2
+        half_range = np.where((half_range > 0) & (half_range < 1e30), half_range, 1)
+        doubt = math.sqrt(max(0, row.get("bc_holdout_error", math.inf) - row["bc_error"]) / np.mean(half_range**2))
+        _set_std(agent, half_range * (settings.pretrain_std or min(max(doubt, 0.05), 0.25)), pairs.obs)
     return row
 
 
-def _set_std(agent: Agent, share: float, obs: np.ndarray) -> None:
-    """To `share` times half each action's range, on average over `obs`. The means stay as they are."""
-    ac_space, variables = agent.venv.action_space, agent.variables.read()
-    half_range = (ac_space.high.astype(np.float64) - ac_space.low) / 2
-    wanted = np.log(share * np.where((half_range > 0) & (half_range < 1e30), half_range, 1))
+def _set_std(agent: Agent, std: np.ndarray, obs: np.ndarray) -> None:
+    """On average over `obs`. The means stay as they are."""
+    variables, wanted = agent.variables.read(), np.log(std)
     size, sample = len(wanted), agent.inputs(obs[:: len(obs) // 256 + 1])
     with agent.building("std"):
         change = wanted - function([agent.pi.X], tf.log(_std(agent)))(sample).mean(0)

@@ -68,7 +68,10 @@ class DemonstrationSettings(LearnerSettings, Columns):
 
     pretrained: bool = setting(False, "Clone the demonstrations first. Their observation statistics then stay fixed.")
     pretrain_std: float | None = setting(
-        0.1, "After that, each Box action's std is this share of half its range. None keeps the cloned one.", above=0
+        None,
+        "After that, each Box action's std is this share of half its range. None: as much as the clone errs more on "
+        "the pairs held out than on the others, but from 0.05 to 0.25.",
+        above=0,
     )
     pretrain_warmup: int = setting(
         10, "After that, the policy stays as it is for this many updates, while its critics catch up.", at_least=0
