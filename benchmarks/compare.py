@@ -126,7 +126,8 @@ def main() -> None:
     for flags in args.commands:
         rows.append(compare(flags, args.rounds))
         peers = [
-            f"    {name}: {it['us_per_step']:.0f} us, {it['times_ours']:.1f} times ours ({it['range'][0]:.1f} to {it['range'][1]:.1f})"
+            f"    {name}: {it['us_per_step']:.0f} us, {it['times_ours']:.1f} times ours "
+            f"({it['range'][0]:.1f} to {it['range'][1]:.1f})"
             for name, it in rows[-1]["peers"].items()
         ]
         print(json.dumps(rows[-1]) if args.json else "\n".join([speed.describe(rows[-1]), *peers]), flush=True)

@@ -96,8 +96,9 @@ def main() -> None:
             name = f"{ranks:3} ranks" if ranks else "2 lone runs"
             text = (
                 f"{name}: {row['speed']:6.0f} steps a second, {row['speed'] / first:.2f} of the first; "
-                f"peak {row['peak']:.0f} MB a rank, growth {row['growth']:+.1f} MB; an iteration has {row['ms']:.0f} ms, "
-                f"{row['collectives']:.1f} collectives and {row['bytes'] / 1e3:.0f} kB a rank; {row['waiting']:.0%} in them"
+                f"peak {row['peak']:.0f} MB a rank, growth {row['growth']:+.1f} MB; "
+                f"an iteration has {row['ms']:.0f} ms, {row['collectives']:.1f} collectives "
+                f"and {row['bytes'] / 1e3:.0f} kB a rank; {row['waiting']:.0%} of the time is in them"
             )
             print(json.dumps({"ranks": ranks, **row}) if args.json else text, flush=True)
 

@@ -9,6 +9,7 @@ command. `start` compares with importing TensorFlow instead.
 from __future__ import annotations
 
 import json
+import os
 import resource
 import shlex
 import subprocess
@@ -66,12 +67,12 @@ def start_up() -> None:
     }
     seconds = np.array([[timed(command)[0] for command in commands.values()] for _ in range(6)])[1:]
     for name, own, shares in zip(commands, seconds.T, (seconds / seconds[:, :1]).T):
-        print(
-            f"{name}: {np.median(own):.2f} s, {np.median(shares):.2f} of the import ({shares.min():.2f} to {shares.max():.2f})"
-        )
+        spread = f"{shares.min():.2f} to {shares.max():.2f}"
+        print(f"{name}: {np.median(own):.2f} s, {np.median(shares):.2f} of the import ({spread})")
 
 
 def main() -> None:
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package has its byte code
     for name in sys.argv[1:] or ["start", *COMMANDS]:
         if name == "start":
             start_up()
@@ -80,11 +81,9 @@ def main() -> None:
                 before, (wall, cpu), after = floor_seconds(), timed(f"{command} --log_path={folder}"), floor_seconds()
                 score = json.loads(Path(folder, "evaluation.json").read_text())["return_mean"]
             floor = (before + after) / 2
-            print(
-                f"{command.replace(RUN, 'python run.py')}\n    scores {score:.1f}; {wall:.0f} s; floor {1e6 * before:.0f} "
-                f"and {1e6 * after:.0f} us; steps of the floor: {wall / floor:.3g} in wall time, {cpu / floor:.3g} in CPU time",
-                flush=True,
-            )
+            print(f"{command.replace(RUN, 'python run.py')}: scores {score:.1f} in {wall:.0f} s")
+            floors = f"floor {1e6 * before:.0f} and {1e6 * after:.0f} us"
+            print(f"    {floors}: {wall / floor:.3g} steps in wall time, {cpu / floor:.3g} in CPU time", flush=True)
 
 
 if __name__ == "__main__":

@@ -32,7 +32,7 @@ def python_command(*args, ranks=None):
 
 
 def environment(**extra):
-    return {**os.environ, "PATH": PATH, "PYTHONPATH": str(TESTS), **extra}
+    return {**os.environ, "PATH": PATH, "PYTHONPATH": str(TESTS), "PYTHONDONTWRITEBYTECODE": "", **extra}
 
 
 def run_python(*args, ranks=None, status=0, **extra_env):

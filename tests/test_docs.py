@@ -8,7 +8,7 @@ from baselines_imit.common import models
 PAGES = [ROOT / "README.md", ROOT / "data" / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
-@pytest.mark.parametrize("name", ["python.md", "files.md"])
+@pytest.mark.parametrize("name", ["python.md", "files.md", "imitation.md"])
 def test_the_python_examples_run(monkeypatch, name):
     monkeypatch.setattr("baselines_imit.common.networks.mapping", dict(models.mapping))
     blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / name).read_text("utf-8"), re.DOTALL)

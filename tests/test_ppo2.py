@@ -34,7 +34,10 @@ def test_a_minibatch_gives_the_originals_loss_gradient_and_step(env_id, value_ne
     loss, vector = model.driver.evaluate(*values)
     assert loss == pytest.approx(data["loss"], rel=1e-5)
     assert_allclose(vector[:-5], np.concatenate([it.ravel() for it in recorded("grad").values()]), rtol=1e-3, atol=2e-6)
-    assert_allclose(model.driver.step(values, data["lr"]), data["stats"], rtol=1e-4, atol=1e-6)
+    obs, actions, returns, old_values, old_neglogp, cliprange, _ = values
+    stats = model.train(data["lr"], cliprange, obs, returns, None, actions, old_values, old_neglogp)
+    assert_allclose(stats, data["stats"], rtol=1e-4, atol=1e-6)
+    assert model.act_model.X is model.train_model.X is model.X
     assert list(model.loss_names) == data["stat_names"].tolist()
     for name, weights in model.agent.variables.read().items():
         assert_allclose(weights, recorded("w_after")[name], atol=2e-6, rtol=0)

@@ -75,6 +75,24 @@ class PpoLearner(OnPolicyLearner):
         clipped = tf.cast(tf.abs(ratio - 1) > clip, tf.float32)
         return [tf.reduce_mean(it) for it in (-gains, errors / 2, pi.pd.entropy(), tf.square(log_ratio) / 2, clipped)]
 
+    act_model = train_model = property(lambda self: self.agent.pi)
+
+    def train(
+        self,
+        lr: float,
+        cliprange: float,
+        obs: Any,
+        returns: Any,
+        masks: Any,
+        actions: Any,
+        values: Any,
+        neglogpacs: Any,
+        states: Any = None,
+    ) -> list[float]:
+        """baselines' one step on a minibatch, with observations as `step` takes them. Returns `loss_names`' values."""
+        inputs = self.agent.pi.feed(self._as_inputs(obs), states, masks)
+        return self.driver.step([*inputs, actions, returns, values, neglogpacs, cliprange, cliprange], lr).tolist()
+
     def update(self, batch: Batch, rewards: np.ndarray, fraction_left: float) -> dict[str, float]:
         settings = self.settings
         lr, clip = value_at(settings.lr, fraction_left), value_at(settings.cliprange, fraction_left)
