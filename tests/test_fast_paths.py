@@ -13,14 +13,14 @@ from baselines_imit.core.tf import tf
 from baselines_imit.training import minibatch
 
 
-@pytest.mark.parametrize("clips", [True, False])
+@pytest.mark.parametrize(("count", "clips"), [(3, True), (3, False), (1, True)])
 @pytest.mark.parametrize("env_id", ["Hopper-v2", "Walker2d-v2", "HalfCheetah-v2"])
-def test_envs_that_share_their_bookkeeping(env_id, clips):
+def test_envs_that_share_their_bookkeeping(env_id, count, clips):
     how = dict(env_kwargs={"max_episode_steps": 25}, force_dummy=True, clip_actions=clips)
-    plain, batched = (make_vec_env(env_id, "mujoco", 3, 0, batched=it, **how) for it in (False, True))
+    plain, batched = (make_vec_env(env_id, "mujoco", count, 0, batched=it, **how) for it in (False, True))
     assert batched._batched
     assert_same_tree(plain.reset(), batched.reset())
-    for actions in np.random.default_rng(0).normal(size=(80, 3, *plain.action_space.shape)).astype(np.float32):
+    for actions in np.random.default_rng(0).normal(size=(80, count, *plain.action_space.shape)).astype(np.float32):
         steps = [venv.step(actions) for venv in (plain, batched)]
         for info in (*steps[0][3], *steps[1][3]):
             info.get("episode", {}).pop("t", None)

@@ -3,21 +3,21 @@
 from __future__ import annotations
 
 import errno
+import functools
+import importlib
 import traceback
 from typing import Any, Sequence
 
-from baselines_imit.commands import convert, evaluate, expert, inspect, record, train
+from baselines_imit.commands import train
 from baselines_imit.commands.parsing import say, wants_help
 from baselines_imit.core import mpi
 from baselines_imit.core.errors import TrainingError, UserError, did_you_mean
+from baselines_imit.core.imports import LazyModule
 from baselines_imit.training.signals import Interrupted
 
-COMMANDS: dict[str, Any] = {
-    "evaluate": evaluate,
-    "record": record,
-    "inspect": inspect,
-    "convert": convert,
-    "expert": expert,
+COMMANDS: dict[str, Any] = {  # each is imported when it is used
+    name: LazyModule(functools.partial(importlib.import_module, f"baselines_imit.commands.{name}"))
+    for name in ("evaluate", "record", "inspect", "convert", "expert", "plot", "table", "sweep")
 }
 
 _CANNOT_WRITE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS)
@@ -27,6 +27,9 @@ USAGE = """Usage:
   python run.py evaluate MODEL                                          score a policy
   python run.py record MODEL --out FILE                                 make demonstrations from a policy
   python run.py expert --env ID                                         train an expert, saving policies and rollouts
+  python run.py sweep CONFIG                                            run a grid, a random search, or seeds
+  python run.py table DIR...                                            score runs, over their seeds
+  python run.py plot DIR... [--out FILE]                                draw learning curves
   python run.py inspect PATH                                            say what a file or a run folder is
   python run.py convert IN OUT --to FORMAT                              rewrite demonstrations or a model
 """
@@ -64,5 +67,5 @@ def _run(argv: Sequence[str]) -> Any:
         raise UserError(f"Unknown command '{argv[0]}'.{did_you_mean(argv[0], COMMANDS)}\n{USAGE.rstrip()}")
     command = COMMANDS[argv[0]]
     if wants_help(argv):
-        return say(f"{command.__doc__}\nUsage: {command.USAGE}\n\n{command.Options.help({})}")
+        return say(f"{command._load().__doc__}\nUsage: {command.USAGE}\n\n{command.Options.help({})}")
     return command.main(argv[1:])

@@ -48,15 +48,18 @@ def read_flags(argv: Sequence[str], *declared: type[Settings]) -> tuple[dict[str
 
 
 def parse_command(
-    argv: Sequence[str], options: type[S], usage: str, wanted: str = "one model", count: int = 1
+    argv: Sequence[str], options: type[S], usage: str, wanted: str = "one model", count: int | None = 1
 ) -> tuple[list[str], S, dict[str, Any]]:
-    """For the commands of the form `NAME PATH... [flags]`: the paths, the options, and those that were typed."""
+    """For the commands of the form `NAME PATH... [flags]`: the paths, the options, and those that were typed.
+
+    A `count` of None takes one path or more.
+    """
     flags, words = read_flags(argv, options)
     flags = options.canonical(flags)
     for name in flags:
         if name not in options.spellings():
             raise UserError(f"Unknown flag --{name}.{did_you_mean(name, options.spellings())} Usage: {usage}")
-    if len(words) != count:
+    if len(words) != (max(1, len(words)) if count is None else count):
         raise UserError(f"Give {wanted}, not {len(words)} word(s). Usage: {usage}")
     return words, options(**flags), flags
 

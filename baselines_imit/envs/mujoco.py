@@ -31,8 +31,10 @@ class HopperEnv(MujocoTask):
     def step(self, action: Any) -> Step:
         reward = self.run_forward(action) + 1.0 - 1e-3 * squared(action)
         x, height, angle, *rest = self.qpos.tolist() + self.qvel.tolist()
-        sane = math.isfinite(x + height + sum(rest)) and max(map(abs, rest)) < 100
-        return self.observe(), reward, not (sane and height > 0.7 and abs(angle) < 0.2), {}
+        largest = max(map(abs, rest))
+        sane = math.isfinite(x + height + sum(rest)) and largest < 100
+        obs = np.array([height, angle, *rest]) if largest <= 10 else self.observe()  # most steps have nothing to clip
+        return obs, reward, not (sane and height > 0.7 and abs(angle) < 0.2), {}
 
     @staticmethod
     def outcomes(qpos: np.ndarray, qvel: np.ndarray, speeds: np.ndarray, efforts: np.ndarray) -> Outcomes:

@@ -25,22 +25,37 @@ def _layers(env: Env) -> list[Env] | None:
 
 
 class RunnersVecEnv(DummyVecEnv):
-    """Gives what DummyVecEnv gives, bit for bit, and steps as that does if the envs are few or of another kind."""
+    """Gives what DummyVecEnv gives, bit for bit, and steps as that does if the envs are of another kind."""
 
     def __init__(self, env_fns: Sequence[Callable[[], Env]]) -> None:
         super().__init__(env_fns)
         layers: Any = [_layers(env) for env in self.envs]
-        self._batched = self.num_envs > 2 and all(layers)
+        self._batched = all(layers)
         if self._batched:
             self._monitors, self._limits, self._tasks = zip(*layers)
             self._clips = type(self.envs[0]) is ClipActionsWrapper
+            self._low, self._high, self._shape = (
+                self.action_space.low,
+                self.action_space.high,
+                (1, *self.action_space.shape),
+            )
             self._qpos, self._qvel = [task.qpos for task in self._tasks], [task.qvel for task in self._tasks]
 
+    def step(self, actions: Any) -> VecStep:
+        """For a single env, skips the layers of calls that only pass its values on."""
+        if not self._batched or self.num_envs > 1 or self._monitors[0].needs_reset or np.shape(actions) != self._shape:
+            return super().step(actions)
+        action = np.minimum(np.maximum(actions[0], self._low), self._high) if self._clips else actions[0]
+        obs, reward, done, info = self._monitors[0].counted(*self._limits[0].counted(*self._tasks[0].step(action)))
+        if done:
+            obs, info = self.envs[0].reset(), FinalInfo(info, terminal_observation=obs)
+        return obs[None], np.array([reward], np.float32), np.array([done]), [info]
+
     def step_wait(self) -> VecStep:
-        if not self._batched or any(monitor.needs_reset for monitor in self._monitors):
+        if not self._batched or self.num_envs < 3 or any(monitor.needs_reset for monitor in self._monitors):
             return super().step_wait()
-        actions, space, tasks, mj_step = np.asarray(self._actions), self.action_space, self._tasks, mujoco.mj_step
-        actions = np.minimum(np.maximum(actions, space.low), space.high) if self._clips else actions
+        actions, tasks, mj_step = np.asarray(self._actions), self._tasks, mujoco.mj_step
+        actions = np.minimum(np.maximum(actions, self._low), self._high) if self._clips else actions
         before = np.array([qpos.item(0) for qpos in self._qpos])
         for task, action in zip(tasks, actions.astype(np.float64)):
             task.ctrl[:] = action

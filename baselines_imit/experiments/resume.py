@@ -15,7 +15,7 @@ from baselines_imit.training.saving import PREVIOUS_STATE, read_state_here
 from baselines_imit.training.settings import LIMITS
 
 # These change what is shown, saved or scored, but not what is learned.
-_FREE = {
+FREE = {
     *("resume", "config", "log_path", "save_path", "checkpoint_dir", "log_format", "log_interval", "parallel"),
     *("save_interval", "keep_last", "store_ckpt", "eval_interval", "num_eval"),
     *("render", "play", "save_video_interval", "save_video_length", "expert_trajs_path"),
@@ -40,7 +40,7 @@ def check(plan: Plan, folder: Path, model_folder: Path) -> tuple[str, list[str]]
         return "new", []
     saved, now = read_config(folder / "config.json"), plan.as_dict()
     config = json.loads((folder / "config.json").read_text(encoding="utf-8-sig"))
-    changed = [name for name in saved if name in now and name not in _FREE and saved[name] != now[name]]
+    changed = [name for name in saved if name in now and name not in FREE and saved[name] != now[name]]
     differences = [f"{name}={saved[name]}" for name in changed if name not in LIMITS]
     if (
         not differences

@@ -15,7 +15,7 @@ from baselines_imit.core.errors import UserError
 from baselines_imit.experiments.plan import Plan
 
 _RUN_FILES = re.compile(
-    r"config\.json|evaluation\.json|learning_curve\.png|state(-previous|-torn)?|(model|rms|reward|inverse-model|sb-model)-(\d+|final)"
+    r"config\.json|(evaluation|scores)\.json|learning_curve\.png|state(-previous|-torn)?|(model|rms|reward|inverse-model|sb-model)-(\d+|final)"
     r"|model-pretrained|pretrained\.json|inverse_model_loss\.png|.*monitor\.csv"
     r"|log(-rank\d+)?\.txt|progress(-rank\d+)?\.(csv|json)|tb(-rank\d+)?|videos|wandb|(wandb|mlflow)-id"
 )

@@ -1,0 +1,39 @@
+"""Score runs, and print the mean and spread over seeds."""
+
+from __future__ import annotations
+
+import contextlib
+import sys
+from dataclasses import dataclass
+from typing import Sequence
+
+from baselines_imit.commands.parsing import parse_command, say
+from baselines_imit.core.errors import UserError, did_you_mean
+from baselines_imit.core.files import user_path
+from baselines_imit.core.settings import setting
+from baselines_imit.experiments import table
+from baselines_imit.experiments.config_file import read_config
+
+USAGE = "run.py table DIR... [flags], or run.py table FILE [flags] for a YAML file of sections"
+
+
+@dataclass
+class Options(table.TableOptions):
+    json: bool = setting(False, "The same as --format=json.")
+
+
+def main(argv: Sequence[str]) -> None:
+    words, options, flags = parse_command(argv, Options, USAGE, "folders or a file", count=None)
+    source = user_path(words[0])
+    if len(words) == 1 and source.is_file():
+        config = Options.canonical(read_config(source))
+        sections = config.pop("sections", None)
+        for key in set(config) - set(Options.spellings()):
+            raise UserError(f"Unknown key '{key}' in {source}.{did_you_mean(key, ['sections', *Options.spellings()])}")
+        options, entries = Options(**{**config, **flags}), table.entries_of_sections(sections, source)
+    else:
+        entries = table.entries_of_folders(words)
+    options.format = "json" if options.json else options.format
+    with contextlib.redirect_stdout(sys.stderr):  # an env may print
+        built = table.build(entries, options)
+    say(table.write(built, options))
