@@ -45,7 +45,7 @@ def test_the_compiled_loop(monkeypatch, alg, env_id, settings):
     monkeypatch.setattr(minibatch, "WORTH_COMPILING", 1)
     compiled = train()
     drivers = [it.driver if alg == "ppo2" else it.value_fit for it in (stepwise, compiled)]
-    assert [it._loop is not None for it in drivers] == [False, True]
+    assert [it._loop is not None and it._may_compile for it in drivers] == [False, True]
     assert drivers[0].adam.t == drivers[1].adam.t
     assert_allclose(drivers[1].adam.getflat(), drivers[0].adam.getflat(), atol=2e-5)
 

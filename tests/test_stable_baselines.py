@@ -107,8 +107,7 @@ def test_a_package_registers_a_learner(monkeypatch, refused):
     monkeypatch.syspath_prepend(Path.cwd())
     monkeypatch.setattr(registry, "_registered", {})
     if sys.version_info < (3, 8):
-        import pkg_resources
-
+        pkg_resources = pytest.importorskip("pkg_resources")
         monkeypatch.setattr(pkg_resources, "iter_entry_points", pkg_resources.WorkingSet().iter_entry_points)
     registry.register_learner("cautious", "lab.cautious")
     assert run.get_learn_function("installed") is run.get_learn_function("cautious")

@@ -17,7 +17,10 @@ class StopTrainingOnMaxEpisodes(BaseCallback):
         self.max_episodes, self.n_episodes = max_episodes, 0
 
     def _on_step(self) -> bool:
-        dones = np.atleast_1d(self.locals["dones"] if "dones" in self.locals else self.locals["done"])
+        names = self.locals  # stable-baselines' learners have three places for it
+        dones = np.atleast_1d(
+            names["dones"] if "dones" in names else names["done"] if "done" in names else names["self"].dones
+        )
         self.n_episodes += int(dones.sum())
         return self.n_episodes < self.max_episodes * len(dones) or self._stop(f"{self.n_episodes} episodes have ended")
 

@@ -49,6 +49,8 @@ class Subgraph:
             read = self._read_by(op)
             if read:
                 results = [of_variable[read]]
+            elif op.type == "BiasAdd" and len(op.outputs[0].shape) == 2:  # TensorFlow 1 would fuse it past XLA's reach
+                results = [values[op.inputs[0].name] + values[op.inputs[1].name]]
             else:
                 attributes = {name: value for name, value in op.node_def.attr.items() if not name.startswith("_")}
                 arguments, types = [values[it.name] for it in op.inputs], [it.dtype for it in op.outputs]

@@ -88,14 +88,22 @@ class MinibatchDriver:
 
         `planned_fits` is how many fits of this size the run will have, if that is known.
         """
-        steps = epochs * max(1, len(arrays[0]) // batch_size)
-        if not (self._may_compile and steps * (planned_fits or 0) >= WORTH_COMPILING and self._compile(len(arrays))):
-            rows = [self.step([*it, *constants], stepsize) for it in minibatches(arrays, epochs, batch_size, rng)]
-            return np.mean(rows, 0) if rows else np.zeros(0)
-        adam, order = self.adam, np.concatenate(list(shuffled_rows(len(arrays[0]), epochs, batch_size, rng)))
+        passes = list(shuffled_rows(len(arrays[0]), epochs, batch_size, rng))
+        if not passes:
+            return np.zeros(0)
+        order = np.concatenate(passes)
+        if self._may_compile and len(order) * (planned_fits or 0) >= WORTH_COMPILING and self._compile(len(arrays)):
+            try:
+                return self._run_loop(order, stepsize, [*arrays, *constants])
+            except (tf.errors.InvalidArgumentError, tf.errors.UnimplementedError):  # an operation that XLA lacks
+                self._may_compile = False
+        return np.mean([self.step([*(it[rows] for it in arrays), *constants], stepsize) for rows in order], 0)
+
+    def _run_loop(self, order: np.ndarray, stepsize: float, values: Sequence[Any]) -> np.ndarray:
+        adam, steps = self.adam, len(order)
         rates = [adam.rate(stepsize, adam.t + step) for step in range(1, steps + 1)]
         assert self._loop is not None
-        weights, m, v, sums = self._loop(order, rates, adam.m, adam.v, *arrays, *constants)
+        weights, m, v, sums = self._loop(order, rates, adam.m, adam.v, *values)
         self._check(sums[0])
         adam.check_finite(weights)
         adam.setfromflat(weights)
