@@ -13,18 +13,39 @@ import numpy as np
 import pytest
 from helpers import CARTPOLE_DEMONSTRATIONS, TESTS
 
-from baselines_imit import Trajectory, envs, load_demonstrations, load_policy
+from baselines_imit import Trajectory, envs, load_demonstrations, load_policy, load_reward
+from baselines_imit.bco import bco
 from baselines_imit.commands.train import plan_from
 from baselines_imit.common.cmd_util import make_vec_env
 from baselines_imit.common.vec_env import VecNormalize
 from baselines_imit.core import archive, limits
 from baselines_imit.core.errors import UserError
 from baselines_imit.core.files import atomic_write
-from baselines_imit.demos import rollout, save_demonstrations
+from baselines_imit.demos import flatten_trajectories, rollout, save_demonstrations
 from baselines_imit.demos.files import find_demonstrations
 from baselines_imit.experiments import training_run
 
 VERSION_1 = TESTS / "formats" / "version-1"
+
+
+def test_rewards_rollouts_and_the_files_of_bco_of_version_1_open():
+    folder = VERSION_1 / "imitation"
+    steps, expected = (
+        flatten_trajectories(load_demonstrations(folder / "rollouts.pkl")),
+        np.load(folder / "expected.npz"),
+    )
+    assert len(steps) == len(pickle.loads((folder / "rollouts.pkl").read_bytes())[0].acts) == 10
+    for name, reward_type in [("gail", "DiscrimNet"), ("airl", "RewardNet_shaped")]:
+        rewards = load_reward(reward_type, folder / f"reward-{name}")(
+            steps.obs, steps.acts, steps.next_obs, steps.dones
+        )
+        np.testing.assert_allclose(rewards, expected[name], atol=1e-5)
+    files = dict(
+        bco_inv_load=folder / "inverse-model", bco_expl_load=folder / "exploration", bco_inv_network="mlp(num_hidden=4)"
+    )
+    model = bco.learn(env=envs.make("Pendulum-v0"), max_iters=0, **files)
+    np.testing.assert_allclose(model.inverse_model.predict(steps.obs, steps.next_obs), expected["actions"], atol=1e-5)
+    assert len(model.settings.saved_exploration(model.get_env())) == 20
 
 
 def test_a_run_folder_of_version_1_opens_whole():

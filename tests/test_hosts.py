@@ -53,6 +53,7 @@ def launcher(library, shell):
     if library == "MPICH":
         return [MPIRUN, "-np", "2", "-hosts", hosts, "-iface", "wire", "-launcher", "ssh", "-launcher-exec", shell]
     wire = ["--mca", "plm_rsh_agent", shell, "--mca", "pml", "ob1", "--mca", "btl", "tcp,self", "--bind-to", "none"]
+    wire += ["--mca", "mpi_yield_when_idle", "1"]
     return [OPEN_MPI, "--allow-run-as-root", "-np", "2", "--host", hosts, *wire, "-x", "MPI4PY_LIBMPI=libmpi.so.40"]
 
 

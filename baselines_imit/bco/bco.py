@@ -36,6 +36,7 @@ class BcoLearner(Learner):
         agent = Agent(env, settings)
         super().__init__(agent, settings, None)
         self.collector = Collector(agent.venv, 1, agent.streams.own("actions"), render=settings.render)
+        self.collector.clips = spaces.is_box(agent.venv.action_space)
         self.expert = settings.expert_pairs(agent.venv.observation_space, agent.venv.action_space, with_next=True)
         self.cloner = Cloner(agent, settings, self.expert.obs)
         self.inverse_model = InverseModel(agent, settings)
