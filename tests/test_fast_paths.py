@@ -13,14 +13,14 @@ from baselines_imit.core.tf import tf
 from baselines_imit.training import minibatch
 
 
-@pytest.mark.parametrize("clips", [True, False])
+@pytest.mark.parametrize(("count", "clips"), [(3, True), (3, False), (1, True)])
 @pytest.mark.parametrize("env_id", ["Hopper-v2", "Walker2d-v2", "HalfCheetah-v2"])
-def test_envs_that_share_their_bookkeeping(env_id, clips):
+def test_envs_that_share_their_bookkeeping(env_id, count, clips):
     how = dict(env_kwargs={"max_episode_steps": 25}, force_dummy=True, clip_actions=clips)
-    plain, batched = (make_vec_env(env_id, "mujoco", 3, 0, batched=it, **how) for it in (False, True))
+    plain, batched = (make_vec_env(env_id, "mujoco", count, 0, batched=it, **how) for it in (False, True))
     assert batched._batched
     assert_same_tree(plain.reset(), batched.reset())
-    for actions in np.random.default_rng(0).normal(size=(80, 3, *plain.action_space.shape)).astype(np.float32):
+    for actions in np.random.default_rng(0).normal(size=(80, count, *plain.action_space.shape)).astype(np.float32):
         steps = [venv.step(actions) for venv in (plain, batched)]
         for info in (*steps[0][3], *steps[1][3]):
             info.get("episode", {}).pop("t", None)
@@ -45,7 +45,7 @@ def test_the_compiled_loop(monkeypatch, alg, env_id, settings):
     monkeypatch.setattr(minibatch, "WORTH_COMPILING", 1)
     compiled = train()
     drivers = [it.driver if alg == "ppo2" else it.value_fit for it in (stepwise, compiled)]
-    assert [it._loop is not None for it in drivers] == [False, True]
+    assert [it._loop is not None and it._may_compile for it in drivers] == [False, True]
     assert drivers[0].adam.t == drivers[1].adam.t
     assert_allclose(drivers[1].adam.getflat(), drivers[0].adam.getflat(), atol=2e-5)
 
