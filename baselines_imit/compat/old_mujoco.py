@@ -71,14 +71,14 @@ class Sim:
         raise AttributeError(not_supplied(f"mujoco_py's sim.{name}"))
 
 
+def _space_of(obs: Any) -> Any:
+    return seeding.Box(-np.inf, np.inf, np.shape(obs), np.float64)
+
+
 class _Subclassed(MujocoTask):
     """gym's conventions: `reset_model` returns the observation, which `_get_obs` makes."""
 
     sim: Sim
-    _get_obs: Any
-
-    def observe(self) -> np.ndarray:
-        return self._get_obs()
 
     def reset(self) -> Any:
         self.sim.reset()
@@ -107,7 +107,7 @@ class MujocoEnv(_Subclassed):
         self.metadata = {"render.modes": ["human", "rgb_array"], "video.frames_per_second": round(1 / self.dt)}
         self.action_space = seeding.Box(*self.model.actuator_ctrlrange.T.astype(np.float32), dtype=np.float32)
         self.sim.forward()
-        self.observation_space = seeding.Box(-np.inf, np.inf, np.shape(self.step(np.zeros(self.model.nu))[0]), float)
+        self.observation_space = _space_of(self.step(np.zeros(self.model.nu))[0])
 
     # These go through `data`, since a subclass may use the names qpos and ctrl for attributes of its own.
     def do_simulation(self, ctrl: Any, n_frames: int) -> None:
@@ -123,11 +123,21 @@ class MujocoEnv(_Subclassed):
 
 
 def _to_inherit_from(task: Any) -> type:
+    """The task, showing what `_get_obs` gives. Its rewards and endings still follow its own `observe`."""
+
+    def initialise(self: Any, *args: Any, **kwargs: Any) -> None:
+        task.__init__(self, *args, **kwargs)
+        self.observation_space = _space_of(self._get_obs())
+
     def reset_model(self: Any) -> np.ndarray:
         task.reset_model(self)
         return self._get_obs()
 
-    names = {"__module__": "gym.envs.mujoco", "_get_obs": task.observe, "reset_model": reset_model}
+    def step(self: Any, action: Any) -> Any:
+        _, *outcome = task.step(self, action)
+        return (self._get_obs(), *outcome)
+
+    names = {"__module__": "gym.envs.mujoco", "__init__": initialise, "reset_model": reset_model, "step": step}
     return type(task.__name__, (_Subclassed, task), names)
 
 
