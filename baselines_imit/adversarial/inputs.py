@@ -2,19 +2,25 @@
 
 from __future__ import annotations
 
-from typing import Sequence
+from typing import Callable, Sequence
 
 import numpy as np
 
 from baselines_imit.a2c.utils import fc
 from baselines_imit.adversarial.settings import DiscriminatorSettings
-from baselines_imit.common.models import Network
+from baselines_imit.common.models import Network, register
 from baselines_imit.common.mpi_running_mean_std import RunningMeanStd
 from baselines_imit.common.tf_util import intprod
 from baselines_imit.core import spaces
 from baselines_imit.core.gym import Space
 from baselines_imit.core.tf import Tensor, tf
 from baselines_imit.demos.pairs import Pairs
+
+
+@register("quadratic")
+def quadratic() -> Callable[[Tensor], Tensor]:
+    """No layers, but the inputs and their squares: a reward from these is one bowl, with no narrow peak to miss."""
+    return lambda x: tf.concat([x, tf.square(x)], 1)
 
 
 def is_convolutional(network: Network) -> bool:

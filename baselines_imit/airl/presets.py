@@ -6,8 +6,9 @@ import math
 from typing import Any
 
 from baselines_imit.adversarial import presets as adversarial
+from baselines_imit.adversarial.inputs import quadratic
 from baselines_imit.airl import defaults
-from baselines_imit.common.models import cnn_small, mlp
+from baselines_imit.common.models import cnn_small
 from baselines_imit.core.errors import UserError
 from baselines_imit.training.presets import Preset, Situation
 
@@ -24,10 +25,18 @@ def tuned(situation: Situation) -> dict[str, Any]:
 
 
 def state_only(situation: Situation) -> dict[str, Any]:
-    """For a reward that transfers. As in the paper g is linear in the state: a network would fit the expert's path."""
+    """For a reward that transfers. g is linear in the state and its squares: a network would fit the expert's path."""
     values = tuned(situation)
-    linear = {"classifier_network": mlp(num_layers=0), "potential_network": values["classifier_network"]}
-    return {**values, **linear, "use_action": False, "gradient_penalty": 0.0, "entropy_weight": 0.1, "d_step": 8}
+    simple = {"classifier_network": quadratic(), "potential_network": values["classifier_network"]}
+    return {
+        **values,
+        **simple,
+        "d_stepsize": "lambda f: 3e-3 * f",
+        "use_action": False,
+        "gradient_penalty": 0.0,
+        "entropy_weight": 0.1,
+        "d_step": 8,
+    }
 
 
 def imitation(situation: Situation) -> dict[str, Any]:
