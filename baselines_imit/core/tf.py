@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import logging
 import os
+import sys
 import weakref
-from typing import Any, Callable, Sequence
+from typing import Any, Callable, Iterator, Sequence
 
 import numpy as np
 
@@ -21,7 +23,7 @@ def _load() -> Any:
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
     # oneDNN is switched on by the type of processor and rounds differently.
     os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
-    with quietly():
+    with quietly(), _without_keras():
         import tensorflow
 
         v1 = tensorflow.compat.v1
@@ -30,6 +32,17 @@ def _load() -> Any:
     logger.setLevel(logging.ERROR)
     logger.handlers[:] = [logging.StreamHandler()]
     return v1
+
+
+@contextlib.contextmanager
+def _without_keras() -> Iterator[None]:
+    """TensorFlow imports Keras if it can, which is a third of its start-up. `tf.keras` still loads at first use."""
+    hidden = sys.modules.setdefault("keras", None) is None  # type: ignore[arg-type]
+    try:
+        yield
+    finally:
+        if hidden:
+            del sys.modules["keras"]
 
 
 def _config(v1: Any, threads: int, gpu: bool) -> Any:
