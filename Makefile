@@ -6,7 +6,7 @@ IMAGE ?= baselines_imit:legacy
 
 CURRENT = PATH="$(CURDIR)/.venv/bin:$$PATH"
 LEGACY = PATH="$(CURDIR)/.venv-legacy/bin:$$PATH"
-COMPILE = $(UV) pip compile --quiet setup.py --no-header --no-annotate $(addprefix --extra ,build mpich test arrow atari box2d video mlflow wandb)
+COMPILE = $(UV) pip compile --quiet setup.py --no-header --no-annotate $(addprefix --extra ,build mpich test arrow atari box2d video mlflow wandb ray)
 # stable-baselines asks for these two. The atari extra's OpenCV, which needs no libGL, and ale-py take their places.
 LEGACY_ONLY = --extra stable-baselines --no-emit-package opencv-python --no-emit-package atari-py --generate-hashes
 
@@ -35,8 +35,9 @@ lint: .venv/installed
 
 bench: .venv/installed
 	$(CURRENT) python benchmarks/tasks.py
-	$(CURRENT) python benchmarks/speed.py
+	$(CURRENT) python benchmarks/compare.py
 	$(CURRENT) python benchmarks/ranks.py
+	$(CURRENT) python benchmarks/whole_runs.py
 	$(CURRENT) python benchmarks/loading.py
 
 lock:

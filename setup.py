@@ -19,7 +19,7 @@ setup(
     python_requires=">=3.7, !=3.8.*, !=3.9.*, !=3.10.*",
     packages=[*find_packages(include=["baselines_imit*"]), "baselines_imit.data"],
     package_dir={"baselines_imit.data": "data"},
-    package_data={"baselines_imit": ["py.typed"], "baselines_imit.data": ["README.md", "*/*"]},
+    package_data={"baselines_imit": ["py.typed", "recipes/*.yaml"], "baselines_imit.data": ["README.md", "*/*"]},
     entry_points={"console_scripts": ["baselines-imit = baselines_imit.run:cli"]},
     install_requires=[
         "cloudpickle",
@@ -47,6 +47,7 @@ setup(
         "box2d": ["Box2D", PYGAME],
         "video": ["imageio-ffmpeg", PYGAME],
         "mlflow": [f"mlflow-skinny; {CURRENT}"],
+        "ray": [f"ray[tune]; {CURRENT}"],
         "wandb": [f"wandb; {CURRENT}"],
         "stable-baselines": [f"stable-baselines==2.10.2; {LEGACY}"],
         "mpi": ["mpi4py"],

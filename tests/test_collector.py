@@ -49,7 +49,7 @@ def test_a_time_limit_is_terminal_unless_asked_otherwise(bootstrap, value):
     )
     learner.agent.pi.value = lambda inputs: 50 * inputs[:, 0]
     fitted = []
-    learner.value_fit.fit = lambda arrays, *_: fitted.extend(arrays[1])
+    learner.value_fit.fit = lambda arrays, *_, **__: fitted.extend(arrays[1])
     learner.run_iteration()
     last = 2 + 0.5 * value
     assert fitted == [1 + 0.5 * last, last] * 2

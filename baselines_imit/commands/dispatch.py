@@ -17,7 +17,7 @@ from baselines_imit.training.signals import Interrupted
 
 COMMANDS: dict[str, Any] = {  # each is imported when it is used
     name: LazyModule(functools.partial(importlib.import_module, f"baselines_imit.commands.{name}"))
-    for name in ("evaluate", "record", "inspect", "convert", "expert", "plot", "table", "sweep")
+    for name in ("evaluate", "record", "inspect", "convert", "expert", "plot", "table", "sweep", "reproduce")
 }
 
 _CANNOT_WRITE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS)
@@ -28,6 +28,7 @@ USAGE = """Usage:
   python run.py record MODEL --out FILE                                 make demonstrations from a policy
   python run.py expert --env ID                                         train an expert, saving policies and rollouts
   python run.py sweep CONFIG                                            run a grid, a random search, or seeds
+  python run.py reproduce RECIPE                                        run a paper's experiment; --list names them
   python run.py table DIR...                                            score runs, over their seeds
   python run.py plot DIR... [--out FILE]                                draw learning curves
   python run.py inspect PATH                                            say what a file or a run folder is

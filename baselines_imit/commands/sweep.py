@@ -15,42 +15,80 @@ from baselines_imit.core import mpi
 from baselines_imit.core.errors import TrainingError, UserError
 from baselines_imit.core.files import user_path
 from baselines_imit.core.settings import Settings, setting
-from baselines_imit.experiments import sweep
+from baselines_imit.experiments import ray_tune, sweep
 from baselines_imit.experiments.config_file import read_config
+from baselines_imit.experiments.plan import Plan
+from baselines_imit.experiments.sweep import Trial
 
 USAGE = "run.py sweep CONFIG [flags]"
 
 
 @dataclass
-class Options(Settings):
-    out: str | None = setting(
-        None, "The folder for the trials. None: log/sweeps/<the file's name>.", aliases=["log_path"]
-    )
+class TrialOptions(Settings):
+    """Of any command that runs trials."""
+
     jobs: int | None = setting(None, "Trials at a time. None: one for each core.", at_least=1)
     shard: str = setting("0/1", "i/n runs every n-th trial from the i-th, counted from 0, as for a job array.")
     dry_run: bool = setting(False, "Check and list the trials, and run none.")
 
+    @property
+    def parallel_jobs(self) -> int:
+        return self.jobs or (len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)
+
+    def shard_of(self, trials: Sequence[Trial]) -> Sequence[Trial]:
+        shard = re.fullmatch(r"(\d{1,9})/(\d{1,9})", self.shard)
+        if shard is None or int(shard[1]) >= int(shard[2]):
+            raise UserError(f"shard must be i/n with i from 0 to n - 1, not {self.shard}.")
+        return trials[int(shard[1]) :: int(shard[2])]
+
+
+@dataclass
+class Options(ray_tune.RayOptions, TrialOptions):
+    out: str | None = setting(
+        None, "The folder for the trials. None: log/sweeps/<the file's name>.", aliases=["log_path"]
+    )
+    ray: bool = setting(False, "Run the trials on Ray Tune.")
+
 
 def main(argv: Sequence[str]) -> None:
-    (word,), options, _ = parse_command(argv, Options, USAGE, "one file")
-    if mpi.world().size > 1:
-        raise UserError("A sweep starts its own processes. Leave mpirun out; --shard splits it among machines.")
-    shard = re.fullmatch(r"(\d{1,9})/(\d{1,9})", options.shard)
-    if shard is None or int(shard[1]) >= int(shard[2]):
-        raise UserError(f"shard must be i/n with i from 0 to n - 1, not {options.shard}.")
+    (word,), options, flags = parse_command(argv, Options, USAGE, "one file")
+    for name in () if options.ray else set(flags) & set(ray_tune.RayOptions.spellings()):
+        raise UserError(f"{name} is for Ray Tune. Add --ray, or leave it out.")
     source = user_path(word)
-    trials = sweep.trials_of(read_config(source), source)[int(shard[1]) :: int(shard[2])]
+    trials = options.shard_of(sweep.trials_of(read_config(source), source))
     folder = user_path(options.out or Path("log", "sweeps", source.stem))
+    checked(trials, folder, str(source))
+    if options.dry_run:
+        return say("\n".join(listing(trials, folder)))
+    if options.ray:
+        with clear_mpi_env_vars():
+            return refuse_failures(ray_tune.run_trials(trials, folder, options, options.jobs, say), trials)
+    refuse_failures(run(trials, folder, options), trials)
+
+
+def checked(trials: Sequence[Trial], folder: Path, source: str) -> list[Plan]:
+    if mpi.world().size > 1:
+        raise UserError("This command starts its own processes. Leave mpirun out; --shard splits it among machines.")
+    plans = []
     for trial in trials:
         try:
-            plan_from(trial.flags(folder)[:-1])
+            plans.append(plan_from(trial.flags(folder)[:-1]))
         except UserError as error:
             raise UserError(f"In the trial {trial.name} of {source}: {error}") from None
-    if options.dry_run:
-        return say("\n".join(f"{trial.name}: {' '.join(trial.flags(folder))}" for trial in trials))
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return plans
+
+
+def listing(trials: Sequence[Trial], folder: Path) -> list[str]:
+    return [f"{trial.name}: {' '.join(trial.flags(folder))}" for trial in trials]
+
+
+def run(trials: Sequence[Trial], folder: Path, options: TrialOptions) -> int:
+    """Returns how many failed."""
     say(f"{len(trials)} trial(s), into {folder}")
     with clear_mpi_env_vars():
-        failed = sweep.run_trials(trials, folder, options.jobs or cores, say)
+        return sweep.run_trials(trials, folder, options.parallel_jobs, say)
+
+
+def refuse_failures(failed: int, trials: Sequence[Trial]) -> None:
     if failed:
         raise TrainingError(f"{failed} of {len(trials)} trials failed. The same command tries them again.")

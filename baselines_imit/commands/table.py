@@ -8,11 +8,10 @@ from dataclasses import dataclass
 from typing import Sequence
 
 from baselines_imit.commands.parsing import parse_command, say
-from baselines_imit.core.errors import UserError, did_you_mean
 from baselines_imit.core.files import user_path
 from baselines_imit.core.settings import setting
 from baselines_imit.experiments import table
-from baselines_imit.experiments.config_file import read_config
+from baselines_imit.experiments.config_file import check_keys, read_config
 
 USAGE = "run.py table DIR... [flags], or run.py table FILE [flags] for a YAML file of sections"
 
@@ -28,8 +27,7 @@ def main(argv: Sequence[str]) -> None:
     if len(words) == 1 and source.is_file():
         config = Options.canonical(read_config(source))
         sections = config.pop("sections", None)
-        for key in set(config) - set(Options.spellings()):
-            raise UserError(f"Unknown key '{key}' in {source}.{did_you_mean(key, ['sections', *Options.spellings()])}")
+        check_keys(config, ["sections", *Options.spellings()], str(source))
         options, entries = Options(**{**config, **flags}), table.entries_of_sections(sections, source)
     else:
         entries = table.entries_of_folders(words)

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import json
 from pathlib import Path
-from typing import Any
+from typing import Any, Mapping, Sequence
 
 import yaml
 
-from baselines_imit.core.errors import UserError
+from baselines_imit.core.errors import UserError, did_you_mean
 from baselines_imit.core.files import read_text
 
 FORMAT, VERSION = "baselines_imit.config", 1  # of the config.json in a run folder
@@ -67,3 +67,8 @@ def read_config(path: Path, same_run: bool = False) -> dict[str, Any]:
         raise UserError(f"{path} is not a run's config.json of version {VERSION}. Upgrade baselines_imit.")
     outputs = ["log_path", "checkpoint_dir", "config", "resume", *([] if same_run else ["save_path"])]
     return {name: value for name, value in values["settings"].items() if name not in outputs}
+
+
+def check_keys(mapping: Mapping[str, Any], known: Sequence[str], where: str) -> None:
+    for key in set(mapping) - set(known):
+        raise UserError(f"Unknown key '{key}' in {where}.{did_you_mean(key, known)}")

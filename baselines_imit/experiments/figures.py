@@ -83,12 +83,17 @@ def _gather(runs: Sequence[Run], ignored: Sequence[str], measure: Callable[[Run]
 def plot_curves(runs: Sequence[Run], path: Path, smooth: int) -> list[str]:
     """Returns notes on the runs that are left out or unfinished."""
     panels, experts, notes = _gather(runs, (), learning_curve)
+    draw_curves(path, panels, experts, smooth)
+    return notes
+
+
+def draw_curves(path: Path, panels: Any, experts: Any, smooth: int = 1) -> None:
+    """`panels[task][method]` has the steps and the returns of each seed."""
     lines = {task: {name: _over_seeds(it, smooth) for name, it in methods.items()} for task, methods in panels.items()}
     spread = {
         task: {name: (x, y.mean(0), y.std(0), f"{len(y)}") for name, (x, y) in it.items()} for task, it in lines.items()
     }
     _draw(path, spread, experts, "Env steps", "Training return")
-    return notes
 
 
 def plot_against_trajectories(runs: Sequence[Run], path: Path, protocol: Protocol) -> list[str]:
@@ -97,19 +102,23 @@ def plot_against_trajectories(runs: Sequence[Run], path: Path, protocol: Protoco
             raise UserError("it used no demonstrations")
         return run.settings["num_expert_trajs"], score_of(run, protocol)
 
+    panels, experts, notes = _gather(runs, ("num_expert_trajs", "traj_frac", "max_iters"), measure)
+    draw_against_trajectories(path, panels, experts, protocol.normalize)
+    return notes
+
+
+def draw_against_trajectories(path: Path, panels: Any, experts: Any, normalized: bool) -> None:
+    """`panels[task][method]` has the number of trajectories and the score of each run."""
+
     def line(points: Sequence[tuple[int, float]]) -> Any:
         counts, scores = np.array(points).T
         groups = [scores[counts == count] for count in np.unique(counts)]
         seeds = " to ".join(map(str, sorted({min(map(len, groups)), max(map(len, groups))})))
         return np.unique(counts), np.array([it.mean() for it in groups]), np.array([it.std() for it in groups]), seeds
 
-    panels, experts, notes = _gather(runs, ("num_expert_trajs", "traj_frac", "max_iters"), measure)
     lines = {task: {name: line(points) for name, points in methods.items()} for task, methods in panels.items()}
-    experts = {task: [1.0] for task in panels} if protocol.normalize else experts
-    _draw(
-        path, lines, experts, "Expert trajectories", "Normalised score" if protocol.normalize else "Return", marker="o"
-    )
-    return notes
+    experts = {task: [1.0] for task in panels} if normalized else experts
+    _draw(path, lines, experts, "Expert trajectories", "Normalised score" if normalized else "Return", marker="o")
 
 
 def _text(name: str) -> str:

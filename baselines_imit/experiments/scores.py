@@ -105,10 +105,14 @@ def score_of(run: Run, protocol: Protocol) -> float:
     expert = expert_return(run)
     if expert is None:
         raise UserError("its expert's return is not known")
-    random = _cached(run, protocol, f"random {run.task}", lambda: _random_return(_task_of(run, protocol)))
+    random = random_return(run, protocol)
     if expert == random:
         raise UserError("its expert scores as a random policy does")
     return (score - random) / (expert - random)
+
+
+def random_return(run: Run, protocol: Protocol) -> float:
+    return _cached(run, protocol, f"random {run.task}", lambda: _random_return(_task_of(run, protocol)))
 
 
 @functools.lru_cache(maxsize=None)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple, Sequence
+from typing import Any, Callable, NamedTuple, Sequence
 
 import numpy as np
 
@@ -32,7 +32,10 @@ def summarize(scores: Sequence[float], statistic: str) -> Summary:
         return Summary(mean, mean - spread, mean + spread)
     if statistic == "median":
         return Summary(float(np.median(scores)), min(scores), max(scores))
+    return Summary(float(interquartile_mean(scores)), *bootstrap_interval(scores, interquartile_mean))
+
+
+def bootstrap_interval(scores: Sequence[float], statistic: Callable[[Any], Any]) -> list[float]:
+    """95%, by percentiles. `statistic` reduces the last axis."""
     resampled = np.random.RandomState(0).choice(sorted(scores), (RESAMPLES, len(scores)))
-    return Summary(
-        float(interquartile_mean(scores)), *np.percentile(interquartile_mean(resampled), [2.5, 97.5]).tolist()
-    )
+    return np.percentile(statistic(resampled), [2.5, 97.5]).tolist()

@@ -35,6 +35,20 @@ class Trial(NamedTuple):
         values = {"keep_last": 1, **self.settings, "log_path": folder / self.name, "resume": "auto"}
         return [f"--{name}={value}" for name, value in values.items()]
 
+    def start(self, folder: Path, errors: Any) -> subprocess.Popen[str]:
+        home = str(Path(baselines_imit.__file__).parents[1])  # for a checkout that is not installed
+        environment = {**os.environ, "BASELINES_IMIT_LONE": "1"}
+        environment["PYTHONPATH"] = os.pathsep.join(filter(None, [os.environ.get("PYTHONPATH"), home]))
+        command = [sys.executable, "-m", "baselines_imit.run", *self.flags(folder)]
+        return subprocess.Popen(
+            command, env=environment, stdout=subprocess.DEVNULL, stderr=errors, text=True, errors="replace"
+        )
+
+    def outcome(self, folder: Path, status: int, errors: str) -> str:
+        if status == 0 and (folder / self.name / LAST_FILE).exists():
+            return "finished"
+        return f"FAILED: {(errors.strip() or f'status {status}').splitlines()[-1]}"
+
 
 @dataclass
 class _Counts(Settings):
@@ -75,22 +89,25 @@ def trials_of(config: Mapping[str, Any], source: Path) -> list[Trial]:
         ]
         settings = {**fixed, **varied, **({} if seed is None else {"seed": seed})}
         trials.append(
-            Trial("/".join(filter(None, parts)) or "run", {name: _as_text(it) for name, it in settings.items()})
+            Trial("/".join(filter(None, parts)) or "run", {name: as_flag_value(it) for name, it in settings.items()})
         )
     return trials
 
 
-def _as_text(value: Any) -> Any:
+def as_flag_value(value: Any) -> Any:
     """The file's lists and mappings hold text, which a flag gives without quotes where it is a number."""
     if isinstance(value, list):
-        return [expressions.parse(it) if isinstance(it, str) else _as_text(it) for it in value]
+        return [expressions.parse(it) if isinstance(it, str) else as_flag_value(it) for it in value]
     return expressions.parse_within(value) if isinstance(value, dict) else value
 
 
 def _folder_name(values: Mapping[str, Any]) -> str:
-    """Safe as a name, and different for different values."""
-    text = ",".join(f"{name}={value}" for name, value in values.items())
-    safe = re.sub(r"[^\w.,=+-]", "_", text)[:100]
+    return safe_name(",".join(f"{name}={value}" for name, value in values.items()))
+
+
+def safe_name(text: str) -> str:
+    """Safe as a folder's name, and different for different texts."""
+    safe = re.sub(r"[^\w.,=+-]|^\.", "_", text)[:100]
     return safe if safe == text else f"{safe}-{hashlib.sha256(text.encode()).hexdigest()[:6]}"
 
 
@@ -123,9 +140,6 @@ def run_trials(trials: Sequence[Trial], folder: Path, jobs: int, say: Callable[[
     """
     running: list[subprocess.Popen[str]] = []
     stopped: list[int] = []
-    home = str(Path(baselines_imit.__file__).parents[1])  # for a checkout that is not installed
-    environment = {**os.environ, "BASELINES_IMIT_LONE": "1"}
-    environment["PYTHONPATH"] = os.pathsep.join(filter(None, [os.environ.get("PYTHONPATH"), home]))
 
     def stop(number: int, _: Any) -> None:
         stopped.append(number)
@@ -135,19 +149,15 @@ def run_trials(trials: Sequence[Trial], folder: Path, jobs: int, say: Callable[[
     def run(trial: Trial) -> bool:
         if stopped:
             return True
-        command = [sys.executable, "-m", "baselines_imit.run", *trial.flags(folder)]
-        process = subprocess.Popen(
-            command, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True, errors="replace"
-        )
+        process = trial.start(folder, subprocess.PIPE)
         running.append(process)
         if stopped:
             process.terminate()
-        errors = process.communicate()[1].strip().splitlines()
+        errors = process.communicate()[1]
         running.remove(process)
-        finished = process.returncode == 0 and (folder / trial.name / LAST_FILE).exists()
-        cause = errors[-1] if errors else f"status {process.returncode}"
-        say(f"{trial.name}: {'finished' if finished else 'stopped' if stopped else f'FAILED: {cause}'}")
-        return finished or bool(stopped)
+        outcome = trial.outcome(folder, process.returncode, errors)
+        say(f"{trial.name}: {'stopped' if stopped and outcome != 'finished' else outcome}")
+        return outcome == "finished" or bool(stopped)
 
     before = {number: signal.signal(number, stop) for number in (signal.SIGINT, signal.SIGTERM)}
     try:

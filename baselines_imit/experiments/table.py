@@ -12,9 +12,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Mapping, NamedTuple, Sequence
 
-from baselines_imit.core.errors import UserError, did_you_mean
+from baselines_imit.core.errors import UserError
 from baselines_imit.core.files import spreadsheet_cell
 from baselines_imit.core.settings import setting
+from baselines_imit.experiments.config_file import check_keys
 from baselines_imit.experiments.runs import Run, check_names, find_runs, name_methods
 from baselines_imit.experiments.scores import Protocol, score_of
 from baselines_imit.experiments.summary import DESCRIPTIONS, summarize
@@ -50,8 +51,7 @@ def entries_of_sections(sections: Any, source: Path) -> list[Entry]:
         raise UserError(f"{source} needs a list of `sections`, each with a name and runs.")
     entries = []
     for section in sections:
-        for key in set(section) - set(_SECTION_KEYS):
-            raise UserError(f"Unknown key '{key}' in a section of {source}.{did_you_mean(key, _SECTION_KEYS)}")
+        check_keys(section, _SECTION_KEYS, f"a section of {source}")
         name, patterns = str(section.get("name")), section.get("runs")
         where, methods = section.get("where") or {}, section.get("methods") or {}
         filters = [where, *methods.values()] if isinstance(methods, dict) else [None]
@@ -119,7 +119,7 @@ def write(table: Mapping[str, Any], options: TableOptions) -> str:
         return _csv(table)
     cells, latex = {(it["row"], it["column"]): it for it in table["cells"]}, options.format == "latex"
     rows, columns = (list(dict.fromkeys(key[axis] for key in cells)) for axis in (0, 1))
-    text = _latex if latex else _markdown
+    text = _latex if latex else markdown_text
     body = [[text(row), *(_cell(cells.get((row, it)), options, latex) for it in columns)] for row in rows]
     tasks = [
         f"{row} is {task}."
@@ -129,8 +129,7 @@ def write(table: Mapping[str, Any], options: TableOptions) -> str:
     lines = [" ".join([table["caption"], *tasks, *_seeds(list(cells.values()))]), *table["notes"]]
     head, below = ["", *map(text, columns)], [text(line) for line in lines]
     if not latex:
-        grid = [f"| {' | '.join(row)} |" for row in (head, ["---"] * len(head), *body)]
-        return "\n\n".join(["\n".join(grid), *below])
+        return "\n\n".join([markdown_grid(head, body), *below])
     grid = [" & ".join(["{}" + row[0], *row[1:]]) + r" \\" for row in (head, *body)]
     tabular = [rf"\begin{{tabular}}{{l|{'c' * len(columns)}}}", grid[0] + r" \hline", *grid[1:], r"\end{tabular}"]
     return "\n".join([r"\begin{table}", r"\centering", *tabular, rf"\caption{{{' '.join(below)}}}", r"\end{table}"])
@@ -160,7 +159,11 @@ def _one_line(text: str) -> str:
     return "".join(it if it.isprintable() else " " for it in text)
 
 
-def _markdown(text: str) -> str:
+def markdown_grid(head: Sequence[str], body: Sequence[Sequence[str]]) -> str:
+    return "\n".join(f"| {' | '.join(row)} |" for row in (head, ["---"] * len(head), *body))
+
+
+def markdown_text(text: str) -> str:
     return re.sub(r"[\\`*|<>\[\]$&~]|(?<!\w)_|_(?!\w)", lambda it: "\\" + it[0], _one_line(text))
 
 
