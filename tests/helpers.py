@@ -21,6 +21,12 @@ PATH = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
 MPIRUN = shutil.which("mpirun", path=PATH)
 needs_mpi = pytest.mark.skipif(MPIRUN is None, reason="needs mpirun: install the mpich extra")
 
+ISOLATED = ["unshare", "--net", *([] if os.geteuid() == 0 else ["--map-root-user"])]
+needs_namespace = pytest.mark.skipif(
+    shutil.which("unshare") is None or subprocess.run([*ISOLATED, "true"], capture_output=True).returncode != 0,
+    reason="needs a network namespace",
+)
+
 
 def golden(name):
     with np.load(TESTS / "golden" / f"{name}.npz") as file:

@@ -2,18 +2,12 @@
 
 import json
 import os
-import shutil
 import subprocess
 from pathlib import Path
 
-import pytest
-from helpers import environment, needs, python_command
+from helpers import ISOLATED, environment, needs, needs_namespace, python_command
 
-ISOLATED = ["unshare", "--net", *([] if os.geteuid() == 0 else ["--map-root-user"])]
-pytestmark = pytest.mark.skipif(
-    shutil.which("unshare") is None or subprocess.run([*ISOLATED, "true"], capture_output=True).returncode != 0,
-    reason="needs a network namespace",
-)
+pytestmark = needs_namespace
 
 TRAIN = """
 import sys

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import math
 import os
 import signal
 import subprocess
@@ -16,6 +17,7 @@ from baselines_imit.core.files import atomic_write
 from baselines_imit.core.imports import import_extra
 from baselines_imit.core.settings import Settings, setting
 from baselines_imit.experiments.figures import learning_curve
+from baselines_imit.experiments.resume import LAST_FILE
 from baselines_imit.experiments.runs import find_runs
 from baselines_imit.experiments.sweep import Trial
 
@@ -33,21 +35,22 @@ class RayOptions(Settings):
     )
 
 
-def _train(config: dict[str, Any], trials: Sequence[Trial], folder: Path) -> None:
-    """Runs on a node. Tune ends it by an exception from `report`."""
+def _train(trial: Trial, folder: Path, first_rung: float) -> None:
+    """Runs on a node, and reports the return at each rung. Tune ends it by an exception from `report`."""
     from ray import tune
 
-    trial, reported = trials[config["number"]], 0
+    rung = first_rung
     with tempfile.TemporaryFile("w+", errors="replace") as errors, trial.start(folder, errors) as process:
         try:
             while process.returncode is None:
                 with contextlib.suppress(subprocess.TimeoutExpired):
                     process.wait(POLL_SECONDS)
+                tune.report({"running": True})
                 with contextlib.suppress(UserError):  # nothing is logged yet
                     steps, returns = learning_curve(find_runs([folder / trial.name])[0])
-                    if process.returncode is None and steps[-1] > reported:
-                        reported = steps[-1]
-                        tune.report({"steps": int(reported), "return": float(returns[-1])})
+                    while rung <= steps[-1]:
+                        tune.report({"steps": rung, "return": float(returns[steps >= rung][0])})
+                        rung *= 2
         finally:
             process.terminate()
         errors.seek(0)
@@ -79,6 +82,8 @@ def run_trials(
 
         def tell(self, tuned: Any, outcome: str) -> None:
             name = trials[tuned.config["number"]].name
+            if outcome == "stopped early" and (folder / name / LAST_FILE).exists():
+                outcome = "finished"
             if outcome == "stopped early":
                 with atomic_write(folder / name / STOPPED_EARLY) as file:
                     file.write(b"Remove this file to let the trial go on.\n")
@@ -91,7 +96,7 @@ def run_trials(
 
     def train(config: dict[str, Any]) -> None:
         os.chdir(home)  # where the settings' relative paths start
-        _train(config, trials, folder)
+        _train(trials[config["number"]], folder, grace or math.inf)
 
     with contextlib.ExitStack() as stack:
         try:
