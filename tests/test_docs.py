@@ -1,19 +1,19 @@
 import re
 
 import pytest
-from helpers import ROOT
+from helpers import PAGES, ROOT, code_blocks
 
+from baselines_imit import run
 from baselines_imit.common import models
 
-PAGES = [ROOT / "README.md", ROOT / "data" / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+DOCS = ROOT / "docs"
 
 
 @pytest.mark.parametrize("name", ["python.md", "files.md", "imitation.md"])
 def test_the_python_examples_run(monkeypatch, name):
     monkeypatch.setattr("baselines_imit.common.networks.mapping", dict(models.mapping))
-    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / name).read_text("utf-8"), re.DOTALL)
-    assert blocks
-    exec("\n".join(blocks), {})
+    assert code_blocks(DOCS / name, "python")
+    exec("\n".join(code_blocks(DOCS / name, "python")), {})
 
 
 def test_links_lead_to_pages_and_headings():
@@ -24,3 +24,14 @@ def test_links_lead_to_pages_and_headings():
             if anchor:
                 headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
                 assert anchor in [heading.lower().replace(" ", "-") for heading in headings], (page, anchor)
+
+
+@pytest.mark.parametrize("page", sorted((DOCS / "learners").glob("*.md")), ids=lambda it: it.stem)
+def test_a_learners_page_names_real_settings(page, capsys):
+    text = page.read_text("utf-8")
+    run.main(["run.py", *re.findall(r"--(?:alg|env)=\S+", text)[:2], "--help"])
+    real = set(re.findall(r"^  --(\w+)=", capsys.readouterr().out, re.MULTILINE))
+    rows = re.search(r"\| Setting .*?\n\n", text, re.DOTALL).group().splitlines()[2:-1]
+    named = {name for row in rows for name in re.findall(r"`(\w+)`", row.split("|")[1])}
+    assert named
+    assert named <= real

@@ -33,8 +33,7 @@ def state_only(situation: Situation) -> dict[str, Any]:
         **simple,
         "d_stepsize": "lambda f: 3e-3 * f",
         "use_action": False,
-        "gradient_penalty": 0.0,
-        "entropy_weight": 0.1,
+        "gradient_penalty": 1.0,
         "d_step": 8,
     }
 
