@@ -37,7 +37,8 @@ def _load() -> Any:
 @contextlib.contextmanager
 def _without_keras() -> Iterator[None]:
     """TensorFlow imports Keras if it can, which is a third of its start-up. `tf.keras` still loads at first use."""
-    hidden = sys.modules.setdefault("keras", None) is None  # type: ignore[arg-type]
+    hidden = "keras" not in sys.modules  # under `exec`, the import comes through here a second time
+    sys.modules.setdefault("keras", None)  # type: ignore[arg-type]
     try:
         yield
     finally:
