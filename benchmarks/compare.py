@@ -28,6 +28,8 @@ PEERS = {
     "--alg=gail --timesteps_per_batch=1024": ["stable-baselines", "imitation"],
 }
 STEPS_IN_A_ROUND = 20_000
+# Taken before TensorFlow 2 is imported: it sets TF2_BEHAVIOR, which TensorFlow 1 obeys.
+PEERS_ENVIRONMENT = {**os.environ, "PYTHONPATH": str(ROOT), "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 
 
 def python_of(peer: str) -> Path:
@@ -52,7 +54,7 @@ class Peer:
         self._process = stack.enter_context(
             subprocess.Popen(
                 [python_of(name), ROOT / "benchmarks" / "peers" / "train.py", name, learner],
-                env={**os.environ, "PYTHONPATH": str(ROOT), "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"},
+                env=PEERS_ENVIRONMENT,
                 cwd=folder,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
