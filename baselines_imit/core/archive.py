@@ -8,10 +8,11 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import io
 import json
 import zipfile
 from pathlib import Path
-from typing import Any, Iterator
+from typing import Any, Iterable, Iterator
 
 import numpy as np
 
@@ -37,9 +38,18 @@ def write(
         return node.item() if isinstance(node, np.generic) else node
 
     contents = {"format": f"baselines_imit.{kind}", "version": version, **pack(tree, "")}
-    with atomic_write(path, durable) as file, zipfile.ZipFile(file, "w") as archive:
+    with atomic_write(path, durable) as file:
+        # A zip seeks back after each member, which for a model costs more than its bytes.
+        target: Any = io.BytesIO() if sum(array.nbytes for _, array in arrays.values()) < 2**20 else file
+        _write_zip(target, contents, arrays.values(), compress)
+        if target is not file:
+            file.write(target.getvalue())
+
+
+def _write_zip(file: Any, contents: dict[str, Any], arrays: Iterable[tuple[str, np.ndarray]], compress: bool) -> None:
+    with zipfile.ZipFile(file, "w") as archive:
         archive.writestr(zipfile.ZipInfo(_CONTENTS), json.dumps(contents))
-        for name, array in arrays.values():
+        for name, array in arrays:
             entry = zipfile.ZipInfo(f"{name}.npy")
             entry.compress_type = zipfile.ZIP_DEFLATED if compress else zipfile.ZIP_STORED
             with archive.open(entry, "w", force_zip64=array.nbytes > 2**30) as member:

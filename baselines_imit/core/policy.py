@@ -46,7 +46,7 @@ class Dense:
         self._steps = [(it.w, it.b[None], it.gamma, it.beta, activations.NUMPY[it.activation]) for it in layers]
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
-        x = x.astype(np.float32).reshape(len(x), -1)
+        x = (x if x.ndim == 2 else x.reshape(len(x), -1)).astype(np.float32)
         for w, b, gamma, beta, activation in self._steps:
             x = x.dot(w)
             x += b
@@ -98,7 +98,7 @@ class Policy:
     def act(self, obs: np.ndarray, noise: np.ndarray | None = None) -> np.ndarray:
         """Unclipped actions for a batch of raw observations: sampled by `noise`, or the most likely ones."""
         for scaling in self.scalings:
-            obs = scaling(obs)
+            obs = scaling(obs[0])[None] if len(obs) == 1 else scaling(obs)  # equal shapes are faster
         if self.recurrent:
             output, self.state = self.network(obs, self.state)
         else:

@@ -17,7 +17,7 @@ _STATE = ("qpos", "qvel", "qacc_warmstart", "xpos", "xipos")
 
 
 def squared(vector: Any) -> float:
-    return float(np.dot(vector, vector))
+    return float(np.asarray(vector).dot(vector))
 
 
 def clip(vector: np.ndarray, bound: float) -> np.ndarray:

@@ -43,7 +43,8 @@ class RunnersVecEnv(DummyVecEnv):
 
     def step(self, actions: Any) -> VecStep:
         """For a single env, skips the layers of calls that only pass its values on."""
-        if not self._batched or self.num_envs > 1 or self._monitors[0].needs_reset or np.shape(actions) != self._shape:
+        single = self._batched and self.num_envs == 1 and getattr(actions, "shape", None) == self._shape
+        if not single or self._monitors[0].needs_reset:
             return super().step(actions)
         action = np.minimum(np.maximum(actions[0], self._low), self._high) if self._clips else actions[0]
         obs, reward, done, info = self._monitors[0].counted(*self._limits[0].counted(*self._tasks[0].step(action)))
