@@ -39,6 +39,7 @@ bench: .venv/installed
 	$(CURRENT) python benchmarks/ranks.py
 	$(CURRENT) python benchmarks/whole_runs.py
 	$(CURRENT) python benchmarks/loading.py
+	$(CURRENT) python benchmarks/many_runs.py
 
 lock:
 	{ echo '# The current stack: Python 3.11 and later. Rewritten by `make lock`.'; \

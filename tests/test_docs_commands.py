@@ -17,7 +17,7 @@ COMMAND = re.compile(r"(?:^|mpirun .*?|PYTHONPATH=\. )python (run\.py .*|-m .*)"
 SHORTER = {
     r"(exec .*--env=\S+).*": r"\1 --num_timesteps=2048",
     r"(py --alg.*) --num_timesteps=\S+": r"\1",
-    r"num_timesteps: \w+": "max_iters: 1, num_eval: 1",
+    r"env_type: \w+": r"\g<0>, max_iters: 1, num_eval: 0",
     r"seeds: \[.*?\]": "seeds: [0]",
     r"samples: \d+": "samples: 1",
     r"num_expert_trajs: \[.*?\]": "num_expert_trajs: [4]",
