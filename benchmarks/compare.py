@@ -104,7 +104,7 @@ def draw(rows: list[dict[str, Any]], path: str) -> None:
     for part, widths, ends in zip(speed.PARTS, shares.T, shares.cumsum(1).T):
         if widths.any():
             left.barh(names, widths, left=ends - widths, label=part)
-    left.legend(fontsize="small", loc="center right")
+    left.legend(fontsize="small", loc="right", bbox_to_anchor=(1, 0.45))
     left.set(xlabel="CPU time for a step, over the floor", xlim=(0, 1.4 * shares.sum(1).max()))
     bars = {}
     for row in filter(lambda row: row["peers"], rows):
