@@ -10,7 +10,7 @@ COMPILE = $(UV) pip compile --quiet setup.py --no-header --no-annotate $(addpref
 # stable-baselines asks for these two. The atari extra's OpenCV, which needs no libGL, and ale-py take their places.
 LEGACY_ONLY = --extra stable-baselines --no-emit-package opencv-python --no-emit-package atari-py --generate-hashes
 
-.PHONY: install install-legacy train test test-legacy image lint bench lock which-python37
+.PHONY: install install-legacy train test test-slow test-legacy image lint bench lock which-python37
 
 install: .venv/installed
 
@@ -20,10 +20,13 @@ train: .venv/installed
 	$(CURRENT) mpirun -np 8 python run.py --alg=gail --env=Hopper-v2
 
 test: .venv/installed
-	$(CURRENT) python -m pytest -n 2
+	$(CURRENT) python -m pytest -n 2 -m 'not slow'
+
+test-slow: .venv/installed
+	$(CURRENT) python -m pytest -n 2 -m slow
 
 test-legacy: .venv-legacy/installed
-	$(LEGACY) python -m pytest -n 2
+	$(LEGACY) python -m pytest -n 2 -m 'not slow'
 
 image:
 	$(DOCKER) build --tag $(IMAGE) .

@@ -34,17 +34,27 @@ def golden(name):
         return dict(file)
 
 
-def python_command(*args, ranks=None):
-    return [*([MPIRUN, "-np", str(ranks)] if ranks else []), sys.executable, *map(str, args)]
+def on_one_core():
+    """Ranks with a core each wait by spinning, which starves a test beside them. Ranks that share one sleep."""
+    if shutil.which("taskset") is None:
+        return []
+    cores, worker = sorted(os.sched_getaffinity(0)), int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:])
+    return ["taskset", "--cpu-list", str(cores[worker % len(cores)])]
+
+
+def python_command(*args, ranks=None, spread=False):
+    """With `spread`, two ranks get a core each, and so use MPI's own collectives."""
+    launcher = [*([] if spread else on_one_core()), MPIRUN, "-np", str(ranks)] if ranks else []
+    return [*launcher, sys.executable, *map(str, args)]
 
 
 def environment(**extra):
     return {**os.environ, "PATH": PATH, "PYTHONPATH": str(TESTS), "PYTHONDONTWRITEBYTECODE": "", **extra}
 
 
-def run_python(*args, ranks=None, status=0, **extra_env):
+def run_python(*args, ranks=None, spread=False, status=0, **extra_env):
     """Runs in the test's own folder, and can import the modules in tests/."""
-    command = python_command(*args, ranks=ranks)
+    command = python_command(*args, ranks=ranks, spread=spread)
     result = subprocess.run(command, env=environment(**extra_env), capture_output=True, text=True, timeout=300)
     assert status is None or result.returncode == status, result.stdout[-2000:] + result.stderr[-4000:]
     return result

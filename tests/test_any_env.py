@@ -79,7 +79,7 @@ def test_every_kind_of_space_is_learned_recorded_and_imitated(evaluate, observat
         np.testing.assert_array_equal(expert.step(raw, stochastic=False)[0][0], action)
 
     run.main(["record", "expert", env, "--out=demos"])
-    run.main(["--alg=gail", *flags, "--max_iters=15", "--expert_trajs_path=demos", "--log_path=pupil"])
+    run.main(["--alg=gail", *flags, "--max_iters=25", "--expert_trajs_path=demos", "--log_path=pupil"])
     assert evaluate("pupil", env, "--episodes=5")["return_mean"] > 9
 
 

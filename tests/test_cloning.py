@@ -113,12 +113,12 @@ def test_pre_training_is_scored_and_then_protected(flags, capsys):
     assert score > -15  # random actions score -43
     assert f"After pre-training the policy scores {score:.1f}" in capsys.readouterr().out
 
-    obs = model.settings.demonstrations.trajectories[0].obs
+    obs = np.concatenate([it.obs for it in model.settings.demonstrations.trajectories])
     cloned, held, moved = (load_policy(f"run/model-{it}") for it in ("pretrained", 1, 2))
     assert_allclose(held.act(obs), cloned.act(obs))
     assert not np.allclose(moved.act(obs), cloned.act(obs))
     assert_allclose(moved.scalings[0].mean, cloned.scalings[0].mean)
-    assert_allclose(np.exp(np.log(cloned.act(obs, np.ones((len(obs), 2))) - cloned.act(obs)).mean(0)), 0.25, rtol=0.2)
+    assert_allclose(np.exp(np.log(cloned.act(obs, np.ones((len(obs), 2))) - cloned.act(obs)).mean(0)), 0.25, rtol=0.05)
 
 
 def test_bco_is_right_with_many_envs():

@@ -64,6 +64,7 @@ def write_the_readers_files(page):
     Path("robot.csv").write_text("\n".join(["trial,q0,x,y,z,torque", *rows]))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "page", [it for it in PAGES if it.parent.name != "data" and commands(it)], ids=lambda it: it.stem
 )

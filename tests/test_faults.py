@@ -97,7 +97,8 @@ def test_a_second_run_on_a_folder_is_refused_and_harms_nothing(unbroken, refused
 def test_any_rank_may_be_killed_at_any_moment():
     """Each job goes on from the last, and is killed at another kind of moment, until one is left to finish."""
     for moment in ("0 between-states", "1 in-collective", "0 in-write"):
-        result = run_python(TESTS / "killed_run.py", *moment.split(), *FLAGS, ranks=2, status=None)
+        spread = "collective" in moment
+        result = run_python(TESTS / "killed_run.py", *moment.split(), *FLAGS, ranks=2, spread=spread, status=None)
         assert result.returncode != 0
         assert_models_are_whole("run")
     assert list(Path("run").glob(".model-*.partial"))

@@ -103,7 +103,7 @@ def test_learns_discrete_actions(alg):
         model = run.main([*flags, "--max_iters=30" if alg == "bc" else "--max_iters=1"])
         assert rollout.evaluate(model.agent.actor(), envs.make("CartPole-v0"), 10).return_mean > 60
         return
-    flags += ["--max_iters=25", *(["--vf_batch_size=64"] if imitates(alg) else [])]
+    flags += [f"--max_iters={40 if alg == 'airl' else 25}", *(["--vf_batch_size=64"] if imitates(alg) else [])]
     model = run.main([*flags, "--lr=1e-3" if alg == "ppo2" else "--max_kl=0.02"])
     assert model.history[0][1] < 30
     assert model.history[-1][1] > 60

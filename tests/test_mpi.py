@@ -25,7 +25,7 @@ def test_what_ranks_share_and_what_they_do_not():
 
 def test_the_main_job_repeats_bit_for_bit():
     flags = ["--alg=gail", "--env=Hopper-v2", "--max_iters=2", "--timesteps_per_batch=256", "--num_eval=3"]
-    first, second = (run_cli(*flags, ranks=2) for _ in range(2))
+    first, second = (run_cli(*flags, ranks=2, spread=spread) for spread in (True, False))
     folder, again = sorted(Path("log/GAIL/Hopper-v2/subsample_1/traj_25/batch_size_256").iterdir())
     assert (folder / "model-final").read_bytes() == (again / "model-final").read_bytes()
     assert first.stderr == second.stderr == ""

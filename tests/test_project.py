@@ -69,6 +69,7 @@ def test_importing_loads_nothing_heavy_and_changes_nothing():
 
 
 @pytest.mark.skipif(shutil.which("git") is None, reason="needs git")
+@pytest.mark.slow
 def test_installed_from_a_git_url_the_command_runs_with_its_data(tmp_path):
     """pip builds a wheel on the way. The dependencies are those already installed."""
     source, site = tmp_path / "source", tmp_path / "site"

@@ -42,6 +42,7 @@ def run_isolated(code):
         return subprocess.run(command, env=variables, capture_output=True, text=True, timeout=300)
 
 
+@pytest.mark.slow
 @needs("ray")
 @needs_namespace
 @pytest.mark.skipif(shutil.which("ip") is None, reason="needs iproute2")
