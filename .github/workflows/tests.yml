@@ -22,7 +22,7 @@ jobs:
           sudo apt-get update
           sudo apt-get install --yes --no-install-recommends libosmesa6 libgl1 libgl1-mesa-dri xvfb xauth
       - run: make lint
-      - run: make test
+      - run: make test test-slow
 
   image:
     runs-on: ubuntu-24.04
