@@ -19,6 +19,7 @@ rules:
   - differs: Actions are clipped to their bounds in the demonstrations and in scoring. Every seed has the same trajectories.
   - {experts: shipped, differs: "The demonstrations are this project's, of other experts than the paper's."}
   - {experts: given, differs: "The demonstrations are recorded anew from the paper's experts, with sampled actions."}
+  - {method: BC, differs: "With continuous actions, BC keeps the epoch with the least squared error on the pairs held out."}
   - {budget: paper, method: GAIL, differs: "The value function is fitted by Adam, not within a trust region."}
   - budget: quick
     method: GAIL
