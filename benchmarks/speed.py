@@ -79,7 +79,8 @@ class Meter:
             if self._after_a_round is not None and steps >= self._round_steps:
                 self._after_a_round(1e6 * spent / steps)
                 self._round.clear()
-        if sum(row["steps"] for row in self.rows) >= self._steps:
+        in_a_round = self._after_a_round is not None and self._round
+        if sum(row["steps"] for row in self.rows) >= self._steps and not in_a_round:
             raise EnoughError
         self._batches.clear()
         seconds.clear()
