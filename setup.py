@@ -19,7 +19,10 @@ setup(
     python_requires=">=3.7, !=3.8.*, !=3.9.*, !=3.10.*",
     packages=[*find_packages(include=["baselines_imit*"]), "baselines_imit.data"],
     package_dir={"baselines_imit.data": "data"},
-    package_data={"baselines_imit": ["py.typed", "recipes/*.yaml"], "baselines_imit.data": ["README.md", "*/*"]},
+    package_data={
+        "baselines_imit": ["py.typed", "studies/recipes/*.yaml"],
+        "baselines_imit.data": ["README.md", "*/*"],
+    },
     entry_points={"console_scripts": ["baselines-imit = baselines_imit.run:cli"]},
     install_requires=[
         "cloudpickle",

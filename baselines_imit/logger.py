@@ -12,9 +12,9 @@ import time
 from typing import Any, Callable, Iterator, Mapping, Sequence
 
 from baselines_imit.bench.results import read_frame
-from baselines_imit.core import mpi
-from baselines_imit.core.files import PathLike, user_path
-from baselines_imit.core.log_formats import (  # noqa: F401
+from baselines_imit.runtime import mpi
+from baselines_imit.storage.files import PathLike, user_path
+from baselines_imit.storage.log_formats import (  # noqa: F401
     CSVOutputFormat,
     HumanOutputFormat,
     JSONOutputFormat,
@@ -25,7 +25,7 @@ from baselines_imit.core.log_formats import (  # noqa: F401
     make_output_format,
     read_tb,
 )
-from baselines_imit.core.trackers import Tracker
+from baselines_imit.storage.trackers import Tracker
 
 DEBUG, INFO, WARN, ERROR, DISABLED = 10, 20, 30, 40, 50
 

@@ -6,8 +6,8 @@ import importlib
 from types import ModuleType
 from typing import Any, Callable
 
-from baselines_imit.core import tasks
-from baselines_imit.core.errors import UnknownLearnerError, UserError, did_you_mean
+from baselines_imit.runtime import tasks
+from baselines_imit.runtime.errors import UnknownLearnerError, UserError, did_you_mean
 
 LEARNERS = ("gail", "bgail", "airl", "bc", "bco", "trpo_mpi", "ppo2", "copos")
 STABLE_BASELINES = ("sb.sac", "sb.td3", "sb.ddpg", "sb.dqn", "sb.a2c", "sb.ppo2", "sb.trpo")  # on the legacy stack

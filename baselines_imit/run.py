@@ -10,10 +10,10 @@ from baselines_imit import logger, registry
 from baselines_imit.commands.dispatch import COMMANDS, dispatch
 from baselines_imit.common.cmd_util import common_arg_parser, parse_unknown_args
 from baselines_imit.common.vec_env import VecEnv
-from baselines_imit.core.expressions import parse
-from baselines_imit.experiments.environment import build_env
+from baselines_imit.engine.settings import LIMITS
 from baselines_imit.registry import get_alg_module, get_default_network, get_env_type
-from baselines_imit.training.settings import LIMITS
+from baselines_imit.runs.environment import build_env
+from baselines_imit.runtime.expressions import parse
 
 __all__ = [
     "build_env",

@@ -25,8 +25,8 @@ from typing import Any
 import numpy as np
 
 from baselines_imit.commands.train import plan_from
-from baselines_imit.core import mpi
-from baselines_imit.experiments import training_run
+from baselines_imit.runs import training_run
+from baselines_imit.runtime import mpi
 
 
 def memory_megabytes() -> tuple[float, float]:

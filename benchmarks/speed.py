@@ -24,10 +24,10 @@ import numpy as np
 
 from baselines_imit import envs
 from baselines_imit.commands.train import plan_from
-from baselines_imit.core import mpi
-from baselines_imit.core.mujoco import mujoco
-from baselines_imit.experiments import training_run
-from baselines_imit.training.collector import Batch
+from baselines_imit.engine.collector import Batch
+from baselines_imit.runs import training_run
+from baselines_imit.runtime import mpi
+from baselines_imit.runtime.mujoco import mujoco
 
 PARTS = ("physics", "acting", "wrappers", "update", "communication", "saving")
 AS_THE_ORIGINALS = "--timesteps_per_batch=1024"

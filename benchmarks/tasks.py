@@ -14,9 +14,9 @@ import time
 import numpy as np
 
 from baselines_imit import envs, load_policy
-from baselines_imit.core.mujoco import mujoco
 from baselines_imit.demos import rollout
 from baselines_imit.demos.files import DATA
+from baselines_imit.runtime.mujoco import mujoco
 
 
 def measure(env_id: str, episodes: int) -> np.ndarray:

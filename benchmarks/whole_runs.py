@@ -21,8 +21,8 @@ from pathlib import Path
 import numpy as np
 
 from baselines_imit import envs, load_policy
-from baselines_imit.core.mujoco import mujoco
 from baselines_imit.demos import rollout
+from baselines_imit.runtime.mujoco import mujoco
 
 ROOT = Path(__file__).resolve().parents[1]
 RUN = f"{shlex.quote(sys.executable)} {shlex.quote(str(ROOT / 'run.py'))}"

@@ -17,7 +17,7 @@ from gym.utils import seeding
 from helpers import golden
 
 from baselines_imit.compat import tf_contrib
-from baselines_imit.core.gym import IS_OLD_GYM
+from baselines_imit.runtime.gym import IS_OLD_GYM
 
 IMAGES = np.random.RandomState(0).randn(4, 6, 6, 2).astype(np.float32)
 ROWS = IMAGES[:, 0, :, 0]

@@ -7,7 +7,7 @@ import pytest
 
 from baselines_imit import logger, run
 from baselines_imit.common.tf_util import make_session
-from baselines_imit.core.tf import tf
+from baselines_imit.runtime.tf import tf
 
 
 @pytest.fixture(autouse=True)

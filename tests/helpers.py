@@ -49,7 +49,8 @@ def python_command(*args, ranks=None, spread=False):
 
 
 def environment(**extra):
-    return {**os.environ, "PATH": PATH, "PYTHONPATH": str(TESTS), "PYTHONDONTWRITEBYTECODE": "", **extra}
+    paths = os.pathsep.join([str(TESTS), str(ROOT)])
+    return {**os.environ, "PATH": PATH, "PYTHONPATH": paths, "PYTHONDONTWRITEBYTECODE": "", **extra}
 
 
 def run_python(*args, ranks=None, spread=False, status=0, **extra_env):

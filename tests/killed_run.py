@@ -7,8 +7,8 @@ import signal
 import sys
 
 from baselines_imit import run
-from baselines_imit.core import mpi
-from baselines_imit.training import saving
+from baselines_imit.engine import saving
+from baselines_imit.runtime import mpi
 
 rank, moment, *flags = sys.argv[1:]
 saving.STATE_INTERVAL = 2

@@ -6,16 +6,16 @@ from pathlib import Path
 import numpy as np
 import pytest
 import toy_envs
+from algorithms.test_learner_contract import LEARNERS
 from numpy.testing import assert_allclose
-from test_learner_contract import LEARNERS
 
 from baselines_imit import PPO2, envs, logger, run
 from baselines_imit.adversarial.expert_data import Pairs
 from baselines_imit.callbacks import EvalCallback
 from baselines_imit.common.cmd_util import make_vec_env
 from baselines_imit.common.vec_env import VecNormalize
-from baselines_imit.core import mpi
-from baselines_imit.core.errors import TrainingError
+from baselines_imit.runtime import mpi
+from baselines_imit.runtime.errors import TrainingError
 
 world = mpi.world()
 

@@ -14,20 +14,23 @@ LAYERS = [
     ["run"],
     ["commands"],
     ["compat"],
-    ["experiments"],
+    ["surfaces"],
+    ["studies"],
+    ["runs"],
     ["objects"],
     ["gail", "airl", "bc", "bco", "sb", "ppo2", "copos"],
     ["bgail"],
     ["trpo_mpi"],
     ["adversarial"],
-    ["training"],
+    ["engine"],
     ["callbacks"],
     ["demos"],
-    ["checkpoints"],
+    ["formats"],
     ["envs"],
-    ["common", "a2c", "bench", "logger"],
+    ["common", "bench", "logger"],
     ["registry"],
-    ["core"],
+    ["storage"],
+    ["runtime"],
 ]
 ADAPTERS = {"tensorflow": "tf.py", "gym": "gym.py", "gymnasium": "gym.py", "mujoco": "mujoco.py", "mpi4py": "mpi.py"}
 
@@ -55,7 +58,7 @@ def test_imports_point_down_the_layers():
 
 def test_each_heavy_library_is_imported_in_one_place():
     ours = [(path, name[0]) for path, name in imports() if path.parts[0] != "compat"]  # which patches them
-    assert [path for path, name in ours if name in ADAPTERS and path != Path("core", ADAPTERS[name])] == []
+    assert [path for path, name in ours if name in ADAPTERS and path != Path("runtime", ADAPTERS[name])] == []
 
 
 def test_importing_loads_nothing_heavy_and_changes_nothing():

@@ -6,7 +6,7 @@ import signal
 
 import numpy as np
 
-from baselines_imit.core.gym import gym, gymnasium, spaces
+from baselines_imit.runtime.gym import gym, gymnasium, spaces
 
 RANK = int(os.environ.get("PMI_RANK", os.environ.get("OMPI_COMM_WORLD_RANK", 0)))
 

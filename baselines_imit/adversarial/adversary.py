@@ -10,10 +10,10 @@ from baselines_imit.adversarial.buffers import ReplayBuffer
 from baselines_imit.adversarial.discriminator import COLUMNS, Discriminator
 from baselines_imit.adversarial.expert_data import as_pairs
 from baselines_imit.adversarial.settings import AdversarialSettings
-from baselines_imit.core import mpi, spaces
-from baselines_imit.core.settings import value_at
 from baselines_imit.demos.pairs import Pairs
-from baselines_imit.training import advice
+from baselines_imit.engine import advice
+from baselines_imit.runtime import mpi, spaces
+from baselines_imit.runtime.settings import value_at
 
 
 class Adversary:

@@ -12,11 +12,11 @@ from baselines_imit.adversarial.inputs import Inputs
 from baselines_imit.adversarial.settings import DiscriminatorSettings
 from baselines_imit.common.models import Network, make_network
 from baselines_imit.common.tf_util import function
-from baselines_imit.core.errors import UserError
-from baselines_imit.core.gym import Space
-from baselines_imit.core.settings import setting, with_default
-from baselines_imit.core.tf import Tensor, tf
 from baselines_imit.demos.pairs import Pairs
+from baselines_imit.runtime.errors import UserError
+from baselines_imit.runtime.gym import Space
+from baselines_imit.runtime.settings import setting, with_default
+from baselines_imit.runtime.tf import Tensor, tf
 
 IMITATIONS_NETWORK = "mlp(num_hidden=32, activation='relu', init='glorot')"
 

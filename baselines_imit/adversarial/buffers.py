@@ -8,8 +8,8 @@ import numpy as np
 
 from baselines_imit.common.vec_env import VecEnv, VecEnvWrapper
 from baselines_imit.common.vec_env.vec_env import VecStep
-from baselines_imit.core.errors import UserError
 from baselines_imit.demos.transitions import PARTS, Transitions
+from baselines_imit.runtime.errors import UserError
 
 
 class ReplayBuffer:

@@ -13,11 +13,11 @@ from baselines_imit.adversarial.settings import DiscriminatorSettings
 from baselines_imit.adversarial.svgd import svgd_direction
 from baselines_imit.common.distributions import BernoulliPd
 from baselines_imit.common.tf_util import flatgrad, function
-from baselines_imit.core import spaces
-from baselines_imit.core.gym import Space
-from baselines_imit.core.tf import Tensor, tf
-from baselines_imit.core.variables import ScopeVariables
 from baselines_imit.demos.pairs import Pairs
+from baselines_imit.runtime import spaces
+from baselines_imit.runtime.gym import Space
+from baselines_imit.runtime.tf import Tensor, tf
+from baselines_imit.runtime.variables import ScopeVariables
 
 COLUMNS = ("generator_loss", "expert_loss", "disc_entropy", "generator_acc", "expert_acc")
 

@@ -9,13 +9,13 @@ import numpy as np
 
 from baselines_imit.adversarial.discriminator import Discriminator
 from baselines_imit.adversarial.expert_data import ExpertSampler, as_pairs
-from baselines_imit.core import spaces
-from baselines_imit.core.errors import UserError
-from baselines_imit.core.gym import Env
 from baselines_imit.demos.files import load_demonstrations
 from baselines_imit.demos.pairs import Pairs
 from baselines_imit.demos.trajectory import Demonstrations, Trajectory
 from baselines_imit.demos.transitions import Transitions, flatten_trajectories
+from baselines_imit.runtime import spaces
+from baselines_imit.runtime.errors import UserError
+from baselines_imit.runtime.gym import Env
 
 
 def _checked(steps: Transitions, env: Env, discriminator: Discriminator) -> Pairs:

@@ -10,13 +10,13 @@ from baselines_imit.adversarial.buffers import BufferingWrapper
 from baselines_imit.adversarial.expert_data import as_pairs
 from baselines_imit.adversarial.reward_file import RewardFn, RewardVecEnvWrapper
 from baselines_imit.common.vec_env import VecEnv, VecNormalize
-from baselines_imit.core import spaces
-from baselines_imit.core.errors import UserError
-from baselines_imit.core.gym import Env
-from baselines_imit.core.imports import one_thread
 from baselines_imit.demos.pairs import Pairs
+from baselines_imit.engine.sb_bridge import adopt, is_model, log_probs
 from baselines_imit.envs.raw import beneath_scaling
-from baselines_imit.training.sb_bridge import adopt, is_model, log_probs
+from baselines_imit.runtime import spaces
+from baselines_imit.runtime.errors import UserError
+from baselines_imit.runtime.gym import Env
+from baselines_imit.runtime.imports import one_thread
 
 
 def _scaled(venv: VecEnv, given: VecNormalize | None, obs: bool, reward: bool) -> VecNormalize:

@@ -6,15 +6,15 @@ from typing import Callable, Sequence
 
 import numpy as np
 
-from baselines_imit.a2c.utils import fc
 from baselines_imit.adversarial.settings import DiscriminatorSettings
+from baselines_imit.common.layers import fc
 from baselines_imit.common.models import Network, register
 from baselines_imit.common.mpi_running_mean_std import RunningMeanStd
 from baselines_imit.common.tf_util import intprod
-from baselines_imit.core import spaces
-from baselines_imit.core.gym import Space
-from baselines_imit.core.tf import Tensor, tf
 from baselines_imit.demos.pairs import Pairs
+from baselines_imit.runtime import spaces
+from baselines_imit.runtime.gym import Space
+from baselines_imit.runtime.tf import Tensor, tf
 
 
 @register("quadratic")

@@ -21,16 +21,16 @@ from baselines_imit.adversarial.inputs import is_convolutional
 from baselines_imit.adversarial.optimizers import make_optimizer
 from baselines_imit.adversarial.reward_file import RewardFn, RewardVecEnvWrapper, save_reward
 from baselines_imit.adversarial.settings import AdversarialSettings
-from baselines_imit.core import mpi, spaces
-from baselines_imit.core.errors import UserError, did_you_mean
-from baselines_imit.core.files import PathLike, user_path
-from baselines_imit.core.gym import Env, Space
-from baselines_imit.core.log_formats import TensorBoardOutputFormat
-from baselines_imit.core.tf import tf
 from baselines_imit.demos.pairs import Pairs
 from baselines_imit.demos.transitions import Transitions
+from baselines_imit.engine.workspace import Workspace
 from baselines_imit.envs.raw import beneath_scaling
-from baselines_imit.training.workspace import Workspace
+from baselines_imit.runtime import mpi, spaces
+from baselines_imit.runtime.errors import UserError, did_you_mean
+from baselines_imit.runtime.gym import Env, Space
+from baselines_imit.runtime.tf import tf
+from baselines_imit.storage.files import PathLike, user_path
+from baselines_imit.storage.log_formats import TensorBoardOutputFormat
 
 
 class DiscrimNetGAIL(Discriminator):

@@ -8,8 +8,8 @@ import numpy as np
 
 from baselines_imit.common.mpi_adam import MpiAdam
 from baselines_imit.common.tf_util import GetFlat, SetFromFlat, function, numel, var_shape
-from baselines_imit.core.errors import UserError
-from baselines_imit.core.tf import Tensor, tf
+from baselines_imit.runtime.errors import UserError
+from baselines_imit.runtime.tf import Tensor, tf
 
 NAMES = {
     "adam": None,

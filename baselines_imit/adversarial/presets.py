@@ -6,7 +6,7 @@ import math
 from typing import Any
 
 from baselines_imit.common.models import cnn_small, mlp
-from baselines_imit.training.presets import Situation
+from baselines_imit.engine.presets import Situation
 
 # Where a task needs other settings than the rest.
 _TASKS: dict[str, dict[str, Any]] = {

@@ -17,13 +17,14 @@ from baselines_imit.adversarial.inputs import is_convolutional
 from baselines_imit.common.models import Network
 from baselines_imit.common.vec_env import VecEnv
 from baselines_imit.common.vec_env.vec_env import VecStep
-from baselines_imit.core import archive, containers, mpi, spaces
-from baselines_imit.core.errors import UserError, did_you_mean
-from baselines_imit.core.files import PathLike, user_path
-from baselines_imit.core.gym import Env
-from baselines_imit.core.settings import to_json
 from baselines_imit.demos.pairs import Pairs
-from baselines_imit.training.workspace import Workspace
+from baselines_imit.engine.workspace import Workspace
+from baselines_imit.runtime import mpi, spaces
+from baselines_imit.runtime.errors import UserError, did_you_mean
+from baselines_imit.runtime.gym import Env
+from baselines_imit.runtime.settings import to_json
+from baselines_imit.storage import archive, containers
+from baselines_imit.storage.files import PathLike, user_path
 
 VERSION = 1
 REWARD_TYPES = ("DiscrimNet", "RewardNet_shaped", "RewardNet_unshaped", "zero")

@@ -7,7 +7,7 @@ from typing import Callable
 
 import numpy as np
 
-from baselines_imit.core.tasks import task_name
+from baselines_imit.runtime.tasks import task_name
 
 LARGEST = -math.log(1e-8)  # the originals clip probabilities at 1e-8
 

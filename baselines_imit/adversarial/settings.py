@@ -13,13 +13,13 @@ import numpy as np
 from baselines_imit import registry
 from baselines_imit.adversarial import expert_data, optimizers, rewards
 from baselines_imit.common.models import Network, make_network
-from baselines_imit.core import spaces
-from baselines_imit.core.env_api import env_id_of
-from baselines_imit.core.errors import UserError
-from baselines_imit.core.gym import Env, Space
-from baselines_imit.core.settings import Schedule, Settings, convert, setting
 from baselines_imit.demos.trajectory import Demonstrations
-from baselines_imit.training.demonstration_settings import DemonstrationSettings
+from baselines_imit.engine.demonstration_settings import DemonstrationSettings
+from baselines_imit.runtime import spaces
+from baselines_imit.runtime.env_api import env_id_of
+from baselines_imit.runtime.errors import UserError
+from baselines_imit.runtime.gym import Env, Space
+from baselines_imit.runtime.settings import Schedule, Settings, convert, setting
 
 S = TypeVar("S", bound="AdversarialSettings")
 

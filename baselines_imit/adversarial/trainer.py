@@ -12,14 +12,14 @@ from baselines_imit.adversarial.expert_data import ExpertSampler
 from baselines_imit.adversarial.reward_file import save_reward
 from baselines_imit.adversarial.rewards import absorbing_value
 from baselines_imit.adversarial.settings import AdversarialSettings
-from baselines_imit.core import mpi
-from baselines_imit.core.env_api import env_id_of
-from baselines_imit.core.files import PathLike
-from baselines_imit.core.gym import Env
-from baselines_imit.training import advice
-from baselines_imit.training.collector import Batch, unflatten
-from baselines_imit.training.learner import Learner
-from baselines_imit.training.on_policy import OnPolicyLearner
+from baselines_imit.engine import advice
+from baselines_imit.engine.collector import Batch, unflatten
+from baselines_imit.engine.learner import Learner
+from baselines_imit.engine.on_policy import OnPolicyLearner
+from baselines_imit.runtime import mpi
+from baselines_imit.runtime.env_api import env_id_of
+from baselines_imit.runtime.gym import Env
+from baselines_imit.storage.files import PathLike
 
 
 class AdversarialLearner(Learner):

@@ -11,8 +11,8 @@ from typing import Any
 from baselines_imit.adversarial.airl_discriminator import AirlDiscriminator, AirlDiscriminatorSettings
 from baselines_imit.adversarial.settings import AdversarialSettings
 from baselines_imit.adversarial.trainer import AdversarialLearner
-from baselines_imit.core.gym import Env
-from baselines_imit.core.settings import Schedule, setting, with_default
+from baselines_imit.runtime.gym import Env
+from baselines_imit.runtime.settings import Schedule, setting, with_default
 from baselines_imit.trpo_mpi.settings import TrpoSettings
 
 

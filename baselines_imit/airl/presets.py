@@ -9,8 +9,8 @@ from baselines_imit.adversarial import presets as adversarial
 from baselines_imit.adversarial.inputs import quadratic
 from baselines_imit.airl import defaults
 from baselines_imit.common.models import cnn_small
-from baselines_imit.core.errors import UserError
-from baselines_imit.training.presets import Preset, Situation
+from baselines_imit.engine.presets import Preset, Situation
+from baselines_imit.runtime.errors import UserError
 
 
 def tuned(situation: Situation) -> dict[str, Any]:

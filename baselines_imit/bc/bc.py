@@ -1,4 +1,4 @@
-"""Behavioural cloning as a learner. The loss is in training/cloning.py."""
+"""Behavioural cloning as a learner. The loss is in engine/cloning.py."""
 
 from __future__ import annotations
 
@@ -7,18 +7,18 @@ from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 
-from baselines_imit.core import mpi
-from baselines_imit.core.errors import UserError
-from baselines_imit.core.gym import Env, spaces
-from baselines_imit.core.settings import setting, with_default
 from baselines_imit.demos.pairs import thin
 from baselines_imit.demos.trajectory import Demonstrations
+from baselines_imit.engine.agent import Agent
+from baselines_imit.engine.cloning import Cloner, count_epochs
+from baselines_imit.engine.demonstration_settings import DemonstrationSettings
+from baselines_imit.engine.learner import Learner
+from baselines_imit.engine.loop import StoppedByCallback
 from baselines_imit.envs.stand_in import StandIn
-from baselines_imit.training.agent import Agent
-from baselines_imit.training.cloning import Cloner, count_epochs
-from baselines_imit.training.demonstration_settings import DemonstrationSettings
-from baselines_imit.training.learner import Learner
-from baselines_imit.training.loop import StoppedByCallback
+from baselines_imit.runtime import mpi
+from baselines_imit.runtime.errors import UserError
+from baselines_imit.runtime.gym import Env, spaces
+from baselines_imit.runtime.settings import setting, with_default
 
 S = TypeVar("S", bound="Settings")
 

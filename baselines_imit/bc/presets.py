@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from baselines_imit.common.models import cnn_small, mlp
-from baselines_imit.training.presets import Preset, Situation
+from baselines_imit.engine.presets import Preset, Situation
 
 
 def tuned(situation: Situation) -> dict[str, Any]:

@@ -9,16 +9,16 @@ import numpy as np
 from baselines_imit.bco import files
 from baselines_imit.bco.inverse_model import InverseModel
 from baselines_imit.bco.settings import BcoSettings
-from baselines_imit.core import mpi, spaces
-from baselines_imit.core.errors import UserError
-from baselines_imit.core.files import PathLike, user_path
-from baselines_imit.core.gym import Env
-from baselines_imit.core.policy import Policy, RandomPolicy
 from baselines_imit.demos.transitions import PARTS, Transitions
-from baselines_imit.training.agent import Agent
-from baselines_imit.training.cloning import Cloner
-from baselines_imit.training.collector import Collector
-from baselines_imit.training.learner import Learner
+from baselines_imit.engine.agent import Agent
+from baselines_imit.engine.cloning import Cloner
+from baselines_imit.engine.collector import Collector
+from baselines_imit.engine.learner import Learner
+from baselines_imit.runtime import mpi, spaces
+from baselines_imit.runtime.errors import UserError
+from baselines_imit.runtime.gym import Env
+from baselines_imit.runtime.policy import Policy, RandomPolicy
+from baselines_imit.storage.files import PathLike, user_path
 
 Settings = BcoSettings
 

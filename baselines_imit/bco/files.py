@@ -6,11 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from baselines_imit.common.models import Network, make_network
-from baselines_imit.core import archive, spaces
-from baselines_imit.core.env_api import env_id_of, env_kwargs_of
-from baselines_imit.core.errors import UserError
-from baselines_imit.core.gym import Env
 from baselines_imit.demos.transitions import PARTS, Transitions
+from baselines_imit.runtime import spaces
+from baselines_imit.runtime.env_api import env_id_of, env_kwargs_of
+from baselines_imit.runtime.errors import UserError
+from baselines_imit.runtime.gym import Env
+from baselines_imit.storage import archive
 
 VERSION = 1
 

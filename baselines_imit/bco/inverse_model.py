@@ -12,14 +12,14 @@ from baselines_imit.common.distributions import make_pdtype
 from baselines_imit.common.mpi_adam import MpiAdam
 from baselines_imit.common.running_mean_std import RunningMeanStd
 from baselines_imit.common.tf_util import function
-from baselines_imit.core import spaces
-from baselines_imit.core.policy import Scaling
-from baselines_imit.core.tf import tf
-from baselines_imit.core.variables import ScopeVariables
 from baselines_imit.demos.dataset import holdout_split
-from baselines_imit.training.agent import Agent
-from baselines_imit.training.minibatch import MinibatchDriver
-from baselines_imit.training.supervised import action_error, chunks, mean_over_chunks, shared_minibatches
+from baselines_imit.engine.agent import Agent
+from baselines_imit.engine.minibatch import MinibatchDriver
+from baselines_imit.engine.supervised import action_error, chunks, mean_over_chunks, shared_minibatches
+from baselines_imit.runtime import spaces
+from baselines_imit.runtime.policy import Scaling
+from baselines_imit.runtime.tf import tf
+from baselines_imit.runtime.variables import ScopeVariables
 
 
 class InverseModel:

@@ -5,12 +5,12 @@ from typing import Any, ClassVar, TypeVar
 
 from baselines_imit.bco import files
 from baselines_imit.common.models import Network, make_network
-from baselines_imit.core import mpi
-from baselines_imit.core.errors import UserError
-from baselines_imit.core.files import check_writable, user_path
-from baselines_imit.core.gym import Env
-from baselines_imit.core.settings import setting
-from baselines_imit.training.demonstration_settings import DemonstrationSettings
+from baselines_imit.engine.demonstration_settings import DemonstrationSettings
+from baselines_imit.runtime import mpi
+from baselines_imit.runtime.errors import UserError
+from baselines_imit.runtime.gym import Env
+from baselines_imit.runtime.settings import setting
+from baselines_imit.storage.files import check_writable, user_path
 
 S = TypeVar("S", bound="BcoSettings")
 

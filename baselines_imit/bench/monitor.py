@@ -11,9 +11,9 @@ from typing import Any, Mapping, Sequence
 import numpy as np
 
 from baselines_imit.bench.results import LoadMonitorResultsError, get_monitor_files, load_results  # noqa: F401
-from baselines_imit.core.env_api import Step, Wrapper, env_id_of
-from baselines_imit.core.files import PathLike, spreadsheet_cell
-from baselines_imit.core.gym import Env
+from baselines_imit.runtime.env_api import Step, Wrapper, env_id_of
+from baselines_imit.runtime.gym import Env
+from baselines_imit.storage.files import PathLike, spreadsheet_cell
 
 
 class ResultsWriter:

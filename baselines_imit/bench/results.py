@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from baselines_imit.core import containers, limits
-from baselines_imit.core.errors import UserError
-from baselines_imit.core.files import FORMULA_STARTS, PathLike, read_text, user_path
-from baselines_imit.core.imports import import_extra
-from baselines_imit.core.limits import Refused
-from baselines_imit.core.tables import read_table
+from baselines_imit.runtime.errors import UserError
+from baselines_imit.runtime.imports import import_extra
+from baselines_imit.storage import containers, limits
+from baselines_imit.storage.files import FORMULA_STARTS, PathLike, read_text, user_path
+from baselines_imit.storage.limits import Refused
+from baselines_imit.storage.tables import read_table
 
 
 class LoadMonitorResultsError(UserError):

@@ -10,9 +10,9 @@ from typing import Any
 from baselines_imit import logger, registry
 from baselines_imit.adversarial.trainer import AdversarialLearner
 from baselines_imit.bgail.settings import BgailSettings
-from baselines_imit.core.gym import Env
-from baselines_imit.training.learner import Learner
-from baselines_imit.training.on_policy import OnPolicyLearner
+from baselines_imit.engine.learner import Learner
+from baselines_imit.engine.on_policy import OnPolicyLearner
+from baselines_imit.runtime.gym import Env
 
 Settings = BgailSettings
 

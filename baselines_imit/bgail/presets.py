@@ -8,8 +8,8 @@ from typing import Any
 from baselines_imit import registry
 from baselines_imit.adversarial import presets as adversarial
 from baselines_imit.common.models import mlp
-from baselines_imit.core.errors import UserError
-from baselines_imit.training.presets import Preset, Situation
+from baselines_imit.engine.presets import Preset, Situation
+from baselines_imit.runtime.errors import UserError
 
 
 def tuned(situation: Situation) -> dict[str, Any]:

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from baselines_imit.adversarial.settings import AdversarialSettings
-from baselines_imit.core.model_file import ModelFile
-from baselines_imit.core.settings import setting, with_default
+from baselines_imit.formats.model_file import ModelFile
+from baselines_imit.runtime.settings import setting, with_default
 from baselines_imit.trpo_mpi.settings import TrpoSettings
 
 

@@ -6,8 +6,8 @@ import sys
 from typing import Any, Callable
 
 from baselines_imit import logger
-from baselines_imit.core import mpi
-from baselines_imit.core.errors import UserError
+from baselines_imit.runtime import mpi
+from baselines_imit.runtime.errors import UserError
 
 
 class BaseCallback:

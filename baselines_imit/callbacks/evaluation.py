@@ -8,12 +8,12 @@ from typing import Any, Callable, NamedTuple
 import numpy as np
 
 from baselines_imit.callbacks.base import BaseCallback, EventCallback
-from baselines_imit.core import mpi
-from baselines_imit.core.errors import TrainingError, UserError
-from baselines_imit.core.files import PathLike, atomic_write, user_path
-from baselines_imit.core.gym import Env
-from baselines_imit.core.policy import Policy
 from baselines_imit.envs.raw import as_vec_env, beneath_scaling
+from baselines_imit.runtime import mpi
+from baselines_imit.runtime.errors import TrainingError, UserError
+from baselines_imit.runtime.gym import Env
+from baselines_imit.runtime.policy import Policy
+from baselines_imit.storage.files import PathLike, atomic_write, user_path
 
 
 class Outcome(NamedTuple):

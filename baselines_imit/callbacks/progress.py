@@ -9,8 +9,8 @@ from typing import Any, ContextManager
 from tqdm import tqdm
 
 from baselines_imit.callbacks.base import BaseCallback
-from baselines_imit.core import mpi
-from baselines_imit.core.terminal import terminal_width
+from baselines_imit.runtime import mpi
+from baselines_imit.runtime.terminal import terminal_width
 
 
 class ProgressBar:

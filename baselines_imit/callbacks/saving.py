@@ -8,9 +8,9 @@ from typing import Any
 from baselines_imit.callbacks.base import BaseCallback
 from baselines_imit.common.vec_env import VecNormalize
 from baselines_imit.common.vec_env.vec_video_recorder import Camera
-from baselines_imit.core import mpi
-from baselines_imit.core.errors import UserError
-from baselines_imit.core.files import PathLike, check_writable, user_path
+from baselines_imit.runtime import mpi
+from baselines_imit.runtime.errors import UserError
+from baselines_imit.storage.files import PathLike, check_writable, user_path
 
 
 class _EveryFewCalls(BaseCallback):

@@ -6,18 +6,18 @@ import dataclasses
 from dataclasses import dataclass
 from typing import Sequence
 
-from baselines_imit.checkpoints.files import announce, read_model
 from baselines_imit.commands.inspect import kind_at
 from baselines_imit.commands.parsing import output_path, parse_command, say
-from baselines_imit.core import mpi
-from baselines_imit.core.errors import UserError
-from baselines_imit.core.files import user_path
-from baselines_imit.core.recognition import NAMES
-from baselines_imit.core.settings import setting
 from baselines_imit.demos import Trajectory, npz_formats, save_demonstrations
 from baselines_imit.demos.csv_format import Columns
 from baselines_imit.demos.files import find_demonstrations, read_demonstrations
 from baselines_imit.envs.training_envs import make_scoring_env
+from baselines_imit.formats.files import announce, read_model
+from baselines_imit.runtime import mpi
+from baselines_imit.runtime.errors import UserError
+from baselines_imit.runtime.settings import setting
+from baselines_imit.storage.files import user_path
+from baselines_imit.storage.recognition import NAMES
 
 USAGE = "run.py convert IN OUT --to FORMAT [flags]"
 

@@ -10,10 +10,10 @@ from typing import Any, Sequence
 
 from baselines_imit.commands import train
 from baselines_imit.commands.parsing import say, wants_help
-from baselines_imit.core import mpi
-from baselines_imit.core.errors import TrainingError, UserError, did_you_mean
-from baselines_imit.core.imports import LazyModule
-from baselines_imit.training.signals import Interrupted
+from baselines_imit.engine.signals import Interrupted
+from baselines_imit.runtime import mpi
+from baselines_imit.runtime.errors import TrainingError, UserError, did_you_mean
+from baselines_imit.runtime.imports import LazyModule
 
 COMMANDS: dict[str, Any] = {  # each is imported when it is used
     name: LazyModule(functools.partial(importlib.import_module, f"baselines_imit.commands.{name}"))

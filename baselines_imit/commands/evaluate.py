@@ -9,15 +9,15 @@ import sys
 from dataclasses import dataclass
 from typing import Any, Iterator, Mapping, Sequence
 
-from baselines_imit.checkpoints import load_policy
-from baselines_imit.checkpoints.files import read_model
 from baselines_imit.commands.parsing import parse_command, say
-from baselines_imit.core import mpi
-from baselines_imit.core.files import user_path
-from baselines_imit.core.settings import setting
-from baselines_imit.core.video import VideoWriter, frame_rate
 from baselines_imit.demos import rollout
-from baselines_imit.experiments.environment import EnvOptions, build_scoring_env, options_of_model
+from baselines_imit.formats import load_policy
+from baselines_imit.formats.files import read_model
+from baselines_imit.runs.environment import EnvOptions, build_scoring_env, options_of_model
+from baselines_imit.runtime import mpi
+from baselines_imit.runtime.settings import setting
+from baselines_imit.storage.files import user_path
+from baselines_imit.storage.video import VideoWriter, frame_rate
 
 USAGE = "run.py evaluate MODEL [flags], where MODEL is a model file or a run folder"
 

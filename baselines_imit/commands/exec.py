@@ -12,8 +12,8 @@ from typing import NamedTuple, Sequence
 
 from baselines_imit.commands.parsing import say
 from baselines_imit.compat import install_aliases
-from baselines_imit.core import mpi
-from baselines_imit.core.errors import UserError
+from baselines_imit.runtime import mpi
+from baselines_imit.runtime.errors import UserError
 
 USAGE = "run.py exec [--baselines=ours] SCRIPT [ARGS], or run.py exec [--baselines=ours] -m MODULE [ARGS]"
 HELP = "  --baselines=ours  Use this project's baselines even if the script's repository has its own."

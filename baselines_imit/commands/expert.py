@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Sequence
 
 from baselines_imit.commands.parsing import parse_command, say
-from baselines_imit.experiments.expert import ExpertOptions, train_expert
+from baselines_imit.studies.expert import ExpertOptions, train_expert
 
 USAGE = "run.py expert --env ID [flags]. With no limit for the rollouts, they have at least 2000 steps"
 

@@ -13,15 +13,16 @@ import numpy as np
 
 from baselines_imit.adversarial.reward_file import read_reward
 from baselines_imit.bench.results import read_log
-from baselines_imit.checkpoints.files import find_model, read_model
 from baselines_imit.commands.parsing import parse_command, say
-from baselines_imit.core import containers, recognition, spaces
-from baselines_imit.core.errors import UserError
-from baselines_imit.core.files import user_path
-from baselines_imit.core.settings import setting
-from baselines_imit.core.statistics import read_statistics
 from baselines_imit.demos.csv_format import Columns
 from baselines_imit.demos.files import find_demonstrations, read_demonstrations
+from baselines_imit.formats.files import find_model, read_model
+from baselines_imit.runtime import spaces
+from baselines_imit.runtime.errors import UserError
+from baselines_imit.runtime.settings import setting
+from baselines_imit.storage import containers, recognition
+from baselines_imit.storage.files import user_path
+from baselines_imit.storage.statistics import read_statistics
 
 USAGE = "run.py inspect PATH [flags]"
 _RETURN_COLUMNS = ("EpTrueRewMean", "EpRewMean", "eprewmean", "ep_reward_mean", "ep_rewmean", "mean 100 episode reward")

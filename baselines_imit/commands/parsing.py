@@ -6,10 +6,10 @@ import dataclasses
 from pathlib import Path
 from typing import Any, Sequence, TypeVar
 
-from baselines_imit.core import mpi
-from baselines_imit.core.errors import UserError, did_you_mean
-from baselines_imit.core.files import check_writable, user_path
-from baselines_imit.core.settings import Settings, split_flags
+from baselines_imit.runtime import mpi
+from baselines_imit.runtime.errors import UserError, did_you_mean
+from baselines_imit.runtime.settings import Settings, split_flags
+from baselines_imit.storage.files import check_writable, user_path
 
 S = TypeVar("S", bound=Settings)
 

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from typing import Sequence
 
 from baselines_imit.commands.parsing import parse_command, say
-from baselines_imit.core.errors import UserError
-from baselines_imit.core.files import check_writable, user_path
-from baselines_imit.core.settings import setting
-from baselines_imit.experiments import figures
-from baselines_imit.experiments.runs import find_runs
-from baselines_imit.experiments.scores import Protocol
+from baselines_imit.runtime.errors import UserError
+from baselines_imit.runtime.settings import setting
+from baselines_imit.storage.files import check_writable, user_path
+from baselines_imit.studies import figures
+from baselines_imit.studies.runs import find_runs
+from baselines_imit.studies.scores import Protocol
 
 USAGE = "run.py plot DIR... [--out FILE] [flags]"
 

@@ -7,10 +7,10 @@ from typing import Sequence
 
 from baselines_imit.commands.evaluate import EpisodeOptions, opened
 from baselines_imit.commands.parsing import output_path, parse_command, say
-from baselines_imit.core import mpi
-from baselines_imit.core.errors import UserError
-from baselines_imit.core.settings import setting, with_default
 from baselines_imit.demos import rollout, save_demonstrations
+from baselines_imit.runtime import mpi
+from baselines_imit.runtime.errors import UserError
+from baselines_imit.runtime.settings import setting, with_default
 
 USAGE = "run.py record MODEL --out FILE [flags], where MODEL is a model file or a run folder"
 

@@ -13,15 +13,15 @@ from typing import Any, Sequence
 from baselines_imit import envs
 from baselines_imit.commands import record, sweep
 from baselines_imit.commands.parsing import parse_command, say
-from baselines_imit.core.errors import UserError
-from baselines_imit.core.files import atomic_write, user_path
-from baselines_imit.core.settings import setting
-from baselines_imit.experiments import recipe as recipes
-from baselines_imit.experiments import results, verdicts
-from baselines_imit.experiments.plan import Plan
-from baselines_imit.experiments.recipe import Planned, Recipe
-from baselines_imit.experiments.sweep import safe_name
-from baselines_imit.experiments.table import markdown_text
+from baselines_imit.runs.plan import Plan
+from baselines_imit.runtime.errors import UserError
+from baselines_imit.runtime.settings import setting
+from baselines_imit.storage.files import atomic_write, user_path
+from baselines_imit.studies import recipe as recipes
+from baselines_imit.studies import results, verdicts
+from baselines_imit.studies.recipe import Planned, Recipe
+from baselines_imit.studies.sweep import safe_name
+from baselines_imit.studies.table import markdown_text
 
 USAGE = "run.py reproduce RECIPE [flags], where RECIPE is a name from --list or a YAML file"
 # For the estimate: seconds to start and score a run, a learner's for a step, and cloning's for a pair.

@@ -11,14 +11,14 @@ from typing import Sequence
 from baselines_imit.commands.parsing import parse_command, say
 from baselines_imit.commands.train import plan_from
 from baselines_imit.common.vec_env.subproc_vec_env import clear_mpi_env_vars
-from baselines_imit.core import mpi
-from baselines_imit.core.errors import TrainingError, UserError
-from baselines_imit.core.files import user_path
-from baselines_imit.core.settings import Settings, setting
-from baselines_imit.experiments import ray_tune, sweep
-from baselines_imit.experiments.config_file import read_config
-from baselines_imit.experiments.plan import Plan
-from baselines_imit.experiments.sweep import Trial
+from baselines_imit.runs.config_file import read_config
+from baselines_imit.runs.plan import Plan
+from baselines_imit.runtime import mpi
+from baselines_imit.runtime.errors import TrainingError, UserError
+from baselines_imit.runtime.settings import Settings, setting
+from baselines_imit.storage.files import user_path
+from baselines_imit.studies import ray_tune, sweep
+from baselines_imit.studies.sweep import Trial
 
 USAGE = "run.py sweep CONFIG [flags]"
 

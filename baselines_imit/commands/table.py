@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from typing import Sequence
 
 from baselines_imit.commands.parsing import parse_command, say
-from baselines_imit.core.files import user_path
-from baselines_imit.core.settings import setting
-from baselines_imit.experiments import table
-from baselines_imit.experiments.config_file import check_keys, read_config
+from baselines_imit.runs.config_file import check_keys, read_config
+from baselines_imit.runtime.settings import setting
+from baselines_imit.storage.files import user_path
+from baselines_imit.studies import table
 
 USAGE = "run.py table DIR... [flags], or run.py table FILE [flags] for a YAML file of sections"
 

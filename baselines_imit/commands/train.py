@@ -6,11 +6,11 @@ from typing import Any, Sequence
 
 from baselines_imit import registry
 from baselines_imit.commands.parsing import read_flags
-from baselines_imit.core import mpi
-from baselines_imit.core.errors import UserError
-from baselines_imit.experiments import training_run
-from baselines_imit.experiments.plan import Plan, RunOptions, make_plan, presets_of, settings_class, with_config
-from baselines_imit.training.learner import Learner
+from baselines_imit.engine.learner import Learner
+from baselines_imit.runs import training_run
+from baselines_imit.runs.plan import Plan, RunOptions, make_plan, presets_of, settings_class, with_config
+from baselines_imit.runtime import mpi
+from baselines_imit.runtime.errors import UserError
 
 # argparse let baselines' flags be shortened, and commands with --num_timestep are common.
 _MAY_BE_SHORTENED = ("num_timesteps", "network", "reward_scale", "save_path", "log_path")

@@ -8,11 +8,11 @@ from typing import Any, Sequence
 import numpy as np
 
 from baselines_imit.common.wrappers import ObservationWrapper, TimeLimit
-from baselines_imit.core.env_api import Step, Wrapper
-from baselines_imit.core.gym import Env, spaces
-from baselines_imit.core.imports import import_extra
-from baselines_imit.core.video import frame_rate
 from baselines_imit.envs.catalog import make
+from baselines_imit.runtime.env_api import Step, Wrapper
+from baselines_imit.runtime.gym import Env, spaces
+from baselines_imit.runtime.imports import import_extra
+from baselines_imit.storage.video import frame_rate
 
 NOOP, FIRE = 0, 1
 

@@ -14,11 +14,11 @@ from baselines_imit import logger
 from baselines_imit.bench import Monitor
 from baselines_imit.common.misc_util import set_global_seeds
 from baselines_imit.common.wrappers import ObservationWrapper
-from baselines_imit.core import spaces
-from baselines_imit.core.gym import Env, gym
-from baselines_imit.core.settings import Settings, convert, setting, split_flags
 from baselines_imit.envs.catalog import make
 from baselines_imit.envs.training_envs import make_env, make_mujoco_env, make_vec_env
+from baselines_imit.runtime import spaces
+from baselines_imit.runtime.gym import Env, gym
+from baselines_imit.runtime.settings import Settings, convert, setting, split_flags
 
 __all__ = [
     "arg_parser",

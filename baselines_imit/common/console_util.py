@@ -8,7 +8,7 @@ from typing import Any, Iterator, Sequence
 
 import numpy as np
 
-from baselines_imit.core.gym import gym
+from baselines_imit.runtime.gym import gym
 
 
 def colorize(string: str, color: str = "green", bold: bool = False, highlight: bool = False) -> str:

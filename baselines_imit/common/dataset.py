@@ -6,7 +6,7 @@ from typing import Any, Iterable, Iterator, Mapping
 
 import numpy as np
 
-from baselines_imit.core.errors import UserError
+from baselines_imit.runtime.errors import UserError
 
 
 def _count_rows(arrays: Iterable[Any]) -> int:

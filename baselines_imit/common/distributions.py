@@ -8,12 +8,12 @@ from typing import Any, Callable, Mapping, Sequence
 
 import numpy as np
 
-from baselines_imit.a2c.utils import fc
+from baselines_imit.common.layers import fc
 from baselines_imit.common.tf_util import var_shape
-from baselines_imit.core.errors import UserError
-from baselines_imit.core.gym import Space, spaces
-from baselines_imit.core.policy import Layer
-from baselines_imit.core.tf import Tensor, tf
+from baselines_imit.runtime.errors import UserError
+from baselines_imit.runtime.gym import Space, spaces
+from baselines_imit.runtime.policy import Layer
+from baselines_imit.runtime.tf import Tensor, tf
 
 
 class Pd:

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from baselines_imit.core import spaces
-from baselines_imit.core.gym import Space
-from baselines_imit.core.tf import Tensor, tf
+from baselines_imit.runtime import spaces
+from baselines_imit.runtime.gym import Space
+from baselines_imit.runtime.tf import Tensor, tf
 
 
 def observation_placeholder(ob_space: Space, batch_size: int | None = None, name: str = "Ob") -> Tensor:

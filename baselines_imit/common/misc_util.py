@@ -7,9 +7,9 @@ from typing import Any, Iterator, Sequence
 
 import numpy as np
 
-from baselines_imit.core import mpi
-from baselines_imit.core.errors import UserError
-from baselines_imit.core.tf import tf
+from baselines_imit.runtime import mpi
+from baselines_imit.runtime.errors import UserError
+from baselines_imit.runtime.tf import tf
 
 
 def set_global_seeds(i: int | None) -> None:

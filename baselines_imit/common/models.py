@@ -8,8 +8,8 @@ from typing import Any, Callable, Mapping, Sequence
 
 import numpy as np
 
-from baselines_imit.a2c import utils
-from baselines_imit.a2c.utils import INITIALIZERS, conv, conv_to_fc, fc
+from baselines_imit.common import layers as utils
+from baselines_imit.common.layers import INITIALIZERS, conv, conv_to_fc, fc
 from baselines_imit.common.networks import (
     Network,
     get_network_builder,
@@ -18,10 +18,10 @@ from baselines_imit.common.networks import (
     network_keywords,
     register,
 )
-from baselines_imit.core import activations
-from baselines_imit.core.errors import UserError
-from baselines_imit.core.policy import LAYER_NORM_EPSILON, Layer
-from baselines_imit.core.tf import Tensor, tf
+from baselines_imit.runtime import activations
+from baselines_imit.runtime.errors import UserError
+from baselines_imit.runtime.policy import LAYER_NORM_EPSILON, Layer
+from baselines_imit.runtime.tf import Tensor, tf
 
 __all__ = ["Network", "get_network_builder", "make_network", "mapping", "network_keywords", "register"]
 

@@ -8,9 +8,9 @@ from typing import Any, Sequence
 import numpy as np
 
 from baselines_imit.common.tf_util import GetFlat, SetFromFlat, numel
-from baselines_imit.core import mpi
-from baselines_imit.core.errors import TrainingError
-from baselines_imit.core.tf import Tensor, tf
+from baselines_imit.runtime import mpi
+from baselines_imit.runtime.errors import TrainingError
+from baselines_imit.runtime.tf import Tensor, tf
 
 
 class MpiAdam:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from baselines_imit.core import mpi
+from baselines_imit.runtime import mpi
 
 
 def mpi_mean(x: Any, axis: int = 0, comm: Any = None, keepdims: bool = False) -> tuple[np.ndarray, float]:

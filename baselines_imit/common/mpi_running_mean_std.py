@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from baselines_imit.common.tf_util import function
-from baselines_imit.core import mpi
-from baselines_imit.core.tf import Tensor, tf
+from baselines_imit.runtime import mpi
+from baselines_imit.runtime.tf import Tensor, tf
 
 MIN_VARIANCE = 1e-2
 CLIP = 5.0

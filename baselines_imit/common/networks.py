@@ -7,10 +7,10 @@ import inspect
 from dataclasses import dataclass, field
 from typing import Any, Callable, Mapping
 
-from baselines_imit.a2c.utils import conv_to_fc
-from baselines_imit.core import activations, expressions
-from baselines_imit.core.errors import UserError, did_you_mean
-from baselines_imit.core.tf import Tensor, tf
+from baselines_imit.common.layers import conv_to_fc
+from baselines_imit.runtime import activations, expressions
+from baselines_imit.runtime.errors import UserError, did_you_mean
+from baselines_imit.runtime.tf import Tensor, tf
 
 mapping: dict[str, Callable[..., Network]] = {}
 

@@ -14,8 +14,8 @@ from typing import Any, Callable, NamedTuple, Sequence, Tuple
 import numpy as np
 
 from baselines_imit.bench import results as logs
-from baselines_imit.core.errors import UserError
-from baselines_imit.core.files import PathLike, user_path
+from baselines_imit.runtime.errors import UserError
+from baselines_imit.storage.files import PathLike, user_path
 
 Curve = Tuple[np.ndarray, np.ndarray]
 GRID_POINTS = 512

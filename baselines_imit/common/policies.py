@@ -7,17 +7,17 @@ from typing import Any, Callable, Mapping
 
 import numpy as np
 
-from baselines_imit.a2c.utils import fc
 from baselines_imit.common.distributions import PdType, make_pdtype
 from baselines_imit.common.input import encode_observation, observation_placeholder
+from baselines_imit.common.layers import fc
 from baselines_imit.common.models import Mlp, Network, make_network
 from baselines_imit.common.mpi_running_mean_std import RunningMeanStd
 from baselines_imit.common.tf_util import function, intprod, load_state, save_state, var_shape
-from baselines_imit.core.errors import UserError
-from baselines_imit.core.files import PathLike
-from baselines_imit.core.gym import Env
-from baselines_imit.core.spaces import is_discrete
-from baselines_imit.core.tf import Session, Tensor, tf
+from baselines_imit.runtime.errors import UserError
+from baselines_imit.runtime.gym import Env
+from baselines_imit.runtime.spaces import is_discrete
+from baselines_imit.runtime.tf import Session, Tensor, tf
+from baselines_imit.storage.files import PathLike
 
 
 class PolicyWithValue:

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from baselines_imit.common.tf_util import function, get_session
-from baselines_imit.core.mpi import World
-from baselines_imit.core.tf import tf
+from baselines_imit.runtime.mpi import World
+from baselines_imit.runtime.tf import tf
 
 
 def update_mean_var_count_from_moments(

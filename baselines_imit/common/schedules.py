@@ -6,7 +6,7 @@ import bisect
 from abc import ABC, abstractmethod
 from typing import Any, Callable, Sequence
 
-from baselines_imit.core.errors import UserError
+from baselines_imit.runtime.errors import UserError
 
 
 class Schedule(ABC):

@@ -11,10 +11,10 @@ from typing import Any, Callable, Mapping, Sequence
 import numpy as np
 
 from baselines_imit import logger
-from baselines_imit.core import containers
-from baselines_imit.core.errors import UserError
-from baselines_imit.core.files import PathLike, atomic_write, user_path
-from baselines_imit.core.tf import Session, Tensor, compile_call, session_config, tf
+from baselines_imit.runtime.errors import UserError
+from baselines_imit.runtime.tf import Session, Tensor, compile_call, session_config, tf
+from baselines_imit.storage import containers
+from baselines_imit.storage.files import PathLike, atomic_write, user_path
 
 
 def make_session(

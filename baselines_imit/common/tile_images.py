@@ -1,3 +1,3 @@
-from baselines_imit.core.video import tile_images
+from baselines_imit.storage.video import tile_images
 
 __all__ = ["tile_images"]

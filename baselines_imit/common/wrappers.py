@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from baselines_imit.core import spaces
-from baselines_imit.core.env_api import Step, Wrapper
-from baselines_imit.core.gym import Env
+from baselines_imit.runtime import spaces
+from baselines_imit.runtime.env_api import Step, Wrapper
+from baselines_imit.runtime.gym import Env
 
 
 class TimeLimit(Wrapper):

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from baselines_imit.compat import children, old_numpy
 from baselines_imit.compat.finder import AliasFinder
-from baselines_imit.core.errors import UserError
-from baselines_imit.core.files import PathLike, user_path
+from baselines_imit.runtime.errors import UserError
+from baselines_imit.storage.files import PathLike, user_path
 
 __all__ = ["install_aliases"]
 

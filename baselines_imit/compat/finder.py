@@ -8,11 +8,12 @@ import sys
 from importlib.machinery import ModuleSpec
 from pathlib import Path
 from types import ModuleType
-from typing import Any, Callable
+from typing import Any
 
 from baselines_imit.compat import old_tensorflow
 from baselines_imit.compat.stand_ins import StandIn, not_supplied
-from baselines_imit.core import mpi
+from baselines_imit.runtime import mpi
+from baselines_imit.runtime.redirects import Redirect
 
 OURS = "baselines_imit"
 ABSENT_LEARNERS = ("a2c.a2c", "acer", "acktr", "ddpg", "deepq", "her", "ppo1")
@@ -22,21 +23,7 @@ NO_MUJOCO_PY = (
 )
 
 
-class _Redirect:
-    """A loader that answers an import with the module that `load` returns."""
-
-    def __init__(self, load: Callable[[], ModuleType]) -> None:
-        self._load = load
-
-    def create_module(self, spec: ModuleSpec) -> None:
-        return None
-
-    def exec_module(self, module: ModuleType) -> None:
-        del sys.modules[module.__name__]
-        sys.modules[module.__name__] = self._load()
-
-
-class _Alias(_Redirect):
+class _Alias(Redirect):
     """Another name for one of our modules, by which `python -m` can run it too."""
 
     def __init__(self, real: Any) -> None:
@@ -70,7 +57,7 @@ class AliasFinder:
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
         top, _, rest = name.partition(".")
         if name == "tensorflow" and self._bridges_tensorflow:
-            loader: Any = _Redirect(self._tensorflow)
+            loader: Any = Redirect(self._tensorflow)
             return ModuleSpec(name, loader)
         if name == "baselines":
             return self._baselines()

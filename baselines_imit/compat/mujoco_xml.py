@@ -11,11 +11,11 @@ from xml.etree import ElementTree
 
 import numpy as np
 
-from baselines_imit.core import mpi
-from baselines_imit.core.errors import UserError
-from baselines_imit.core.gym import model_folder
-from baselines_imit.core.mujoco import adds_margins, mujoco
 from baselines_imit.envs.mujoco_model import load_model
+from baselines_imit.runtime import mpi
+from baselines_imit.runtime.errors import UserError
+from baselines_imit.runtime.gym import model_folder
+from baselines_imit.runtime.mujoco import adds_margins, mujoco
 
 _ORIENTATIONS = {"quat", "axisangle", "euler", "xyaxes", "zaxis"}
 

@@ -10,11 +10,11 @@ from baselines_imit.common import wrappers
 from baselines_imit.common.cmd_util import FlattenDictWrapper
 from baselines_imit.compat import old_mujoco
 from baselines_imit.compat.stand_ins import add, supply
-from baselines_imit.core import tasks
-from baselines_imit.core.errors import UnknownEnvError, UserError
-from baselines_imit.core.gym import IS_OLD_GYM, gym, registered_kwargs
-from baselines_imit.core.tasks import TaskSpec
 from baselines_imit.envs import classic_control, make, seeding
+from baselines_imit.runtime import tasks
+from baselines_imit.runtime.errors import UnknownEnvError, UserError
+from baselines_imit.runtime.gym import IS_OLD_GYM, gym, registered_kwargs
+from baselines_imit.runtime.tasks import TaskSpec
 
 _TIME_LIMIT_TAG = "wrapper_config.TimeLimit.max_episode_steps"
 _CLASSIC_MODULES = {

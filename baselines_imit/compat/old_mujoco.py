@@ -10,12 +10,12 @@ import numpy as np
 
 from baselines_imit.compat.mujoco_xml import load_own_model
 from baselines_imit.compat.stand_ins import add, not_supplied, supply
-from baselines_imit.core import tasks
-from baselines_imit.core.mujoco import mujoco
 from baselines_imit.envs import mujoco as built_in
 from baselines_imit.envs import seeding
 from baselines_imit.envs.mujoco_task import MujocoTask
 from baselines_imit.envs.task import Task
+from baselines_imit.runtime import tasks
+from baselines_imit.runtime.mujoco import mujoco
 
 
 class MjSimState(NamedTuple):

@@ -11,7 +11,7 @@ from typing import Any
 
 from baselines_imit.compat import tf_contrib
 from baselines_imit.compat.stand_ins import supply
-from baselines_imit.core.tf import tf
+from baselines_imit.runtime.tf import tf
 
 # TensorFlow 2 still carries the 1.x layers, outside its public API.
 _LAYERS = {

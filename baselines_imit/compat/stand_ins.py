@@ -7,7 +7,7 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
-from baselines_imit.core.errors import did_you_mean
+from baselines_imit.runtime.errors import did_you_mean
 
 
 def not_supplied(name: str) -> str:

@@ -8,8 +8,8 @@ from __future__ import annotations
 from typing import Any, Callable, Sequence
 
 from baselines_imit.common.tf_util import flattenallbut0, var_shape
-from baselines_imit.core.errors import UserError
-from baselines_imit.core.tf import Tensor, tf
+from baselines_imit.runtime.errors import UserError
+from baselines_imit.runtime.tf import Tensor, tf
 
 LAYERS = [
     "apply_regularization",

@@ -19,12 +19,12 @@ from baselines_imit.common.cg import cg
 from baselines_imit.common.tf_util import flatgrad, function, numel
 from baselines_imit.copos.dual import CategoricalDual, Dual, GaussianDual
 from baselines_imit.copos.settings import CoposSettings
-from baselines_imit.core import mpi
-from baselines_imit.core.gym import Env
-from baselines_imit.core.spaces import is_discrete
-from baselines_imit.core.tf import tf
-from baselines_imit.training.agent import Agent
-from baselines_imit.training.trust_region import Losses, Problem, TrustRegionStep, checked
+from baselines_imit.engine.agent import Agent
+from baselines_imit.engine.trust_region import Losses, Problem, TrustRegionStep, checked
+from baselines_imit.runtime import mpi
+from baselines_imit.runtime.gym import Env
+from baselines_imit.runtime.spaces import is_discrete
+from baselines_imit.runtime.tf import tf
 from baselines_imit.trpo_mpi.trpo_mpi import TrustRegionLearner
 
 Settings = CoposSettings

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from baselines_imit.common.models import mlp
-from baselines_imit.training.presets import Preset, Situation, original
+from baselines_imit.engine.presets import Preset, Situation, original
 
 
 def copos_2019(situation: Situation) -> dict[str, Any]:

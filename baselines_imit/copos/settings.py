@@ -4,10 +4,10 @@ import math
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from baselines_imit.core import spaces
-from baselines_imit.core.errors import UserError
-from baselines_imit.core.gym import Env, Space
-from baselines_imit.core.settings import Schedule, setting, with_default
+from baselines_imit.runtime import spaces
+from baselines_imit.runtime.errors import UserError
+from baselines_imit.runtime.gym import Env, Space
+from baselines_imit.runtime.settings import Schedule, setting, with_default
 from baselines_imit.trpo_mpi.settings import TrpoSettings
 
 S = TypeVar("S", bound="CoposSettings")

@@ -9,11 +9,11 @@ from pathlib import Path
 
 import numpy as np
 
-from baselines_imit.core.errors import UserError, did_you_mean
-from baselines_imit.core.limits import Refused
-from baselines_imit.core.settings import Settings, setting
-from baselines_imit.core.tables import Table, read_table
 from baselines_imit.demos.layouts import Episode
+from baselines_imit.runtime.errors import UserError, did_you_mean
+from baselines_imit.runtime.settings import Settings, setting
+from baselines_imit.storage.limits import Refused
+from baselines_imit.storage.tables import Table, read_table
 
 _USUAL = {
     "obs_columns": r"(obs|observation|state)s?[\W_]*\d*",

@@ -7,10 +7,10 @@ from typing import Any, Iterator, Sequence
 
 import numpy as np
 
-from baselines_imit.core.errors import UserError
 from baselines_imit.demos.files import load_demonstrations
 from baselines_imit.demos.pairs import thin
 from baselines_imit.demos.trajectory import Trajectory
+from baselines_imit.runtime.errors import UserError
 
 
 def select(trajectories: Sequence[Trajectory], count: int | None, fraction: float = 1.0) -> list[Trajectory]:

@@ -7,14 +7,14 @@ import re
 from pathlib import Path
 from typing import Any, Sequence
 
-from baselines_imit.core import containers, recognition
-from baselines_imit.core.errors import UserError
-from baselines_imit.core.files import PathLike, user_path
-from baselines_imit.core.tasks import task_name
 from baselines_imit.demos import csv_format, layouts, own_format
 from baselines_imit.demos.csv_format import Columns
 from baselines_imit.demos.tidying import tidy
 from baselines_imit.demos.trajectory import Demonstrations, Trajectory
+from baselines_imit.runtime.errors import UserError
+from baselines_imit.runtime.tasks import task_name
+from baselines_imit.storage import containers, recognition
+from baselines_imit.storage.files import PathLike, user_path
 
 _SUFFIXES = (".npz", ".pkl", ".h5", ".hdf5", ".pt")
 _PACKAGE = Path(__file__).resolve().parents[1]

@@ -7,15 +7,15 @@ from typing import Any, Callable, Sequence
 
 import numpy as np
 
-from baselines_imit.core import mpi, spaces
-from baselines_imit.core.errors import TrainingError, UserError
-from baselines_imit.core.files import PathLike, check_writable, user_path
-from baselines_imit.core.gym import Env
-from baselines_imit.core.policy import Policy
 from baselines_imit.demos import npz_formats
 from baselines_imit.demos.files import in_memory
 from baselines_imit.demos.trajectory import Trajectory
 from baselines_imit.envs.raw import beneath_scaling
+from baselines_imit.runtime import mpi, spaces
+from baselines_imit.runtime.errors import TrainingError, UserError
+from baselines_imit.runtime.gym import Env
+from baselines_imit.runtime.policy import Policy
+from baselines_imit.storage.files import PathLike, check_writable, user_path
 
 SampleUntil = Callable[[Sequence[Trajectory]], bool]
 

@@ -10,9 +10,9 @@ from typing import Any, Dict, Mapping, Sequence
 
 import numpy as np
 
-from baselines_imit.core.limits import Refused
-from baselines_imit.core.recognition import describe
-from baselines_imit.core.unpickle import Record
+from baselines_imit.storage.limits import Refused
+from baselines_imit.storage.recognition import describe
+from baselines_imit.storage.unpickle import Record
 
 Episode = Dict[str, Any]
 

@@ -10,8 +10,8 @@ from typing import Any, Sequence
 
 import numpy as np
 
-from baselines_imit.core.files import atomic_write
 from baselines_imit.demos.trajectory import Trajectory
+from baselines_imit.storage.files import atomic_write
 
 ROLLOUTS_VERSION = 1
 

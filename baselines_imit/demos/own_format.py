@@ -7,11 +7,11 @@ from typing import Any, Sequence
 
 import numpy as np
 
-from baselines_imit.core import archive
-from baselines_imit.core.containers import Contents
-from baselines_imit.core.errors import UserError
-from baselines_imit.core.limits import Refused
 from baselines_imit.demos.trajectory import Trajectory
+from baselines_imit.runtime.errors import UserError
+from baselines_imit.storage import archive
+from baselines_imit.storage.containers import Contents
+from baselines_imit.storage.limits import Refused
 
 VERSION = 1
 

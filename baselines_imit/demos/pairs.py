@@ -6,10 +6,10 @@ from typing import Any, NamedTuple, Sequence
 
 import numpy as np
 
-from baselines_imit.core.errors import UserError
-from baselines_imit.core.gym import Space
-from baselines_imit.core.spaces import is_discrete
 from baselines_imit.demos.trajectory import Trajectory
+from baselines_imit.runtime.errors import UserError
+from baselines_imit.runtime.gym import Space
+from baselines_imit.runtime.spaces import is_discrete
 
 
 class Pairs(NamedTuple):

@@ -9,12 +9,12 @@ from typing import Any, Callable, Iterator, Sequence, TypeVar
 
 import numpy as np
 
-from baselines_imit.core import mpi
-from baselines_imit.core.env_api import env_id_of, env_kwargs_of
-from baselines_imit.core.errors import TrainingError, UserError
-from baselines_imit.core.gym import Env
-from baselines_imit.core.policy import Policy
 from baselines_imit.demos.trajectory import Trajectory
+from baselines_imit.runtime import mpi
+from baselines_imit.runtime.env_api import env_id_of, env_kwargs_of
+from baselines_imit.runtime.errors import TrainingError, UserError
+from baselines_imit.runtime.gym import Env
+from baselines_imit.runtime.policy import Policy
 
 T = TypeVar("T")
 Watcher = Callable[[Env, int], Any]  # called with the env and the episode's seed, at the start and after each step

@@ -9,10 +9,10 @@ from typing import Any, Sequence
 
 import numpy as np
 
-from baselines_imit.core.errors import UserError
-from baselines_imit.core.unpickle import records_in
 from baselines_imit.demos.layouts import Episode, with_actions
 from baselines_imit.demos.trajectory import Trajectory
+from baselines_imit.runtime.errors import UserError
+from baselines_imit.storage.unpickle import records_in
 
 _PAD_WITH_ZEROS = ("bgail", "baselines")  # and do not record the lengths
 _ODDITIES = {

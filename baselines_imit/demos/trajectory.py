@@ -7,9 +7,9 @@ from typing import Any, Sequence
 
 import numpy as np
 
-from baselines_imit.core import spaces
-from baselines_imit.core.errors import UserError
-from baselines_imit.core.gym import Env, Space
+from baselines_imit.runtime import spaces
+from baselines_imit.runtime.errors import UserError
+from baselines_imit.runtime.gym import Env, Space
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,8 +7,8 @@ from typing import Any, Mapping, Sequence
 
 import numpy as np
 
-from baselines_imit.core.errors import UserError
 from baselines_imit.demos.files import in_memory
+from baselines_imit.runtime.errors import UserError
 
 PARTS = ("obs", "acts", "next_obs", "dones")
 

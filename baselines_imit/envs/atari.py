@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from baselines_imit.core.env_api import Step
-from baselines_imit.core.errors import UserError, did_you_mean
-from baselines_imit.core.imports import import_extra
 from baselines_imit.envs import seeding
 from baselines_imit.envs.task import Task
+from baselines_imit.runtime.env_api import Step
+from baselines_imit.runtime.errors import UserError, did_you_mean
+from baselines_imit.runtime.imports import import_extra
 
 
 def find_rom(game: str) -> Path:

@@ -6,11 +6,11 @@ import importlib
 from typing import Any
 
 from baselines_imit.common.wrappers import TimeLimit
-from baselines_imit.core import tasks
-from baselines_imit.core.env_api import with_old_api
-from baselines_imit.core.errors import UserError
-from baselines_imit.core.gym import IS_OLD_GYM, Env, gym, registered_kwargs
-from baselines_imit.core.imports import missing_extra, quietly
+from baselines_imit.runtime import tasks
+from baselines_imit.runtime.env_api import with_old_api
+from baselines_imit.runtime.errors import UserError
+from baselines_imit.runtime.gym import IS_OLD_GYM, Env, gym, registered_kwargs
+from baselines_imit.runtime.imports import missing_extra, quietly
 
 
 def make(id: Any, *, max_episode_steps: int | None = None, mujoco_py: bool = False, **kwargs: Any) -> Env:

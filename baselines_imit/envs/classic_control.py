@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from baselines_imit.core.env_api import Step, render_any
-from baselines_imit.core.gym import classic_control
 from baselines_imit.envs import seeding
 from baselines_imit.envs.task import Task
+from baselines_imit.runtime.env_api import Step, render_any
+from baselines_imit.runtime.gym import classic_control
 
 
 class _ClassicTask(Task):

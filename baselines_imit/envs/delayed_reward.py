@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from baselines_imit.core.env_api import Step, Wrapper
-from baselines_imit.core.gym import Env
+from baselines_imit.runtime.env_api import Step, Wrapper
+from baselines_imit.runtime.gym import Env
 
 
 class DelayedReward(Wrapper):

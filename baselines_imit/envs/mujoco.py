@@ -11,8 +11,8 @@ from typing import Any, Dict, Tuple
 
 import numpy as np
 
-from baselines_imit.core.env_api import Step
 from baselines_imit.envs.mujoco_task import FreeBodyTask, MujocoTask, clip, squared
+from baselines_imit.runtime.env_api import Step
 
 Outcomes = Tuple[np.ndarray, np.ndarray, np.ndarray, Dict[str, np.ndarray]]
 

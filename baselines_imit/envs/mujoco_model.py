@@ -9,9 +9,9 @@ from xml.etree import ElementTree
 
 import numpy as np
 
-from baselines_imit.core.gym import model_folder
-from baselines_imit.core.imports import quietly
-from baselines_imit.core.mujoco import adds_margins, mujoco
+from baselines_imit.runtime.gym import model_folder
+from baselines_imit.runtime.imports import quietly
+from baselines_imit.runtime.mujoco import adds_margins, mujoco
 
 
 def load_model(filename: str) -> Any:

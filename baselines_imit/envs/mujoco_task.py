@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from baselines_imit.core.mujoco import mujoco
 from baselines_imit.envs import seeding
 from baselines_imit.envs.mujoco_model import load_model
 from baselines_imit.envs.mujoco_view import FRAME_SIZE, Offscreen, Window
 from baselines_imit.envs.task import Task
+from baselines_imit.runtime.mujoco import mujoco
 
 # What a step depends on. Rewards read the body positions that the last step left, which qpos does not give exactly.
 _STATE = ("qpos", "qvel", "qacc_warmstart", "xpos", "xipos")

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from baselines_imit.core.errors import UserError
-from baselines_imit.core.imports import quietly
-from baselines_imit.core.mujoco import mujoco, offscreen_context
+from baselines_imit.runtime.errors import UserError
+from baselines_imit.runtime.imports import quietly
+from baselines_imit.runtime.mujoco import mujoco, offscreen_context
 
 FRAME_SIZE = 500
 MAX_FRAME_SIZE = 2048

@@ -5,9 +5,9 @@ from __future__ import annotations
 import copy
 
 from baselines_imit.common.vec_env import DummyVecEnv, VecEnv, VecFlatten, VecNormalize, VecVideoRecorder
-from baselines_imit.core.errors import UserError
-from baselines_imit.core.gym import Env
-from baselines_imit.core.spaces import is_box
+from baselines_imit.runtime.errors import UserError
+from baselines_imit.runtime.gym import Env
+from baselines_imit.runtime.spaces import is_box
 
 
 def as_vec_env(env: Env) -> VecEnv:

@@ -10,8 +10,8 @@ from baselines_imit.bench import Monitor
 from baselines_imit.common.vec_env.dummy_vec_env import DummyVecEnv, FinalInfo
 from baselines_imit.common.vec_env.vec_env import VecStep
 from baselines_imit.common.wrappers import ClipActionsWrapper, TimeLimit
-from baselines_imit.core.gym import Env
-from baselines_imit.core.mujoco import mujoco
+from baselines_imit.runtime.gym import Env
+from baselines_imit.runtime.mujoco import mujoco
 
 
 def _layers(env: Env) -> list[Env] | None:

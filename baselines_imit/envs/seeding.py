@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from baselines_imit.core.errors import UserError
-from baselines_imit.core.gym import spaces
+from baselines_imit.runtime.errors import UserError
+from baselines_imit.runtime.gym import spaces
 
 
 def hash_seed(seed: int) -> int:

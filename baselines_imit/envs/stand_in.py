@@ -2,9 +2,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from baselines_imit.core.env_api import NativeEnv
-from baselines_imit.core.gym import Space
-from baselines_imit.core.tasks import TaskSpec
+from baselines_imit.runtime.env_api import NativeEnv
+from baselines_imit.runtime.gym import Space
+from baselines_imit.runtime.tasks import TaskSpec
 
 NO_ENV = "none"  # as an env's id
 

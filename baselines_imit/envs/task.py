@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from baselines_imit.core.env_api import NativeEnv
 from baselines_imit.envs import seeding
+from baselines_imit.runtime.env_api import NativeEnv
 
 
 class Task(NativeEnv):

@@ -12,13 +12,13 @@ from baselines_imit.common import atari_wrappers
 from baselines_imit.common.misc_util import set_global_seeds
 from baselines_imit.common.vec_env import DummyVecEnv, SubprocVecEnv, VecEnv
 from baselines_imit.common.wrappers import ClipActionsWrapper, RewardScaler, flatten_dicts
-from baselines_imit.core import mpi, spaces
-from baselines_imit.core.errors import UserError
-from baselines_imit.core.files import PathLike, user_path
-from baselines_imit.core.gym import Env
 from baselines_imit.envs.catalog import make
 from baselines_imit.envs.delayed_reward import DelayedReward
 from baselines_imit.envs.runners import RunnersVecEnv
+from baselines_imit.runtime import mpi, spaces
+from baselines_imit.runtime.errors import UserError
+from baselines_imit.runtime.gym import Env
+from baselines_imit.storage.files import PathLike, user_path
 
 
 def make_env(

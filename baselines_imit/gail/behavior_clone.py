@@ -6,10 +6,10 @@ import argparse
 from typing import Any, Sequence
 
 from baselines_imit.commands.dispatch import dispatch
-from baselines_imit.core import mpi
-from baselines_imit.core.tasks import task_name
 from baselines_imit.gail import old_flags
 from baselines_imit.gail.run_mujoco import evaluate
+from baselines_imit.runtime import mpi
+from baselines_imit.runtime.tasks import task_name
 
 
 def argsparser(argv: Sequence[str] | None = None) -> argparse.Namespace:

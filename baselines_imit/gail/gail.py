@@ -7,8 +7,8 @@ from typing import Any
 
 from baselines_imit.bgail import bgail
 from baselines_imit.bgail.settings import BgailSettings
-from baselines_imit.core.gym import Env
-from baselines_imit.core.settings import with_default
+from baselines_imit.runtime.gym import Env
+from baselines_imit.runtime.settings import with_default
 
 
 @dataclass

@@ -7,7 +7,7 @@ import os
 from typing import Any, Sequence
 
 from baselines_imit.common.misc_util import boolean_flag
-from baselines_imit.core.expressions import parse
+from baselines_imit.runtime.expressions import parse
 
 EXPERT_PATH = "data/deterministic.trpo.Hopper.0.00.npz"
 BC_BATCH, BC_HOLDOUT = 128, 0.3

@@ -11,14 +11,14 @@ from baselines_imit.commands.dispatch import dispatch
 from baselines_imit.commands.evaluate import EpisodeOptions, opened
 from baselines_imit.commands.parsing import say
 from baselines_imit.common.misc_util import boolean_flag
-from baselines_imit.core import mpi
-from baselines_imit.core.errors import UserError
-from baselines_imit.core.files import user_path
-from baselines_imit.core.tasks import task_name
 from baselines_imit.demos import load_demonstrations, npz_formats, rollout
 from baselines_imit.demos.files import find_demonstrations
 from baselines_imit.gail import old_flags
 from baselines_imit.gail.old_flags import count
+from baselines_imit.runtime import mpi
+from baselines_imit.runtime.errors import UserError
+from baselines_imit.runtime.tasks import task_name
+from baselines_imit.storage.files import user_path
 
 EPISODES = 10
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from baselines_imit.core.expressions import parse
+from baselines_imit.runtime.expressions import parse
 
 __all__ = ["atari", "mujoco", "retro"]
 

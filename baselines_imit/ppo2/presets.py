@@ -1,5 +1,5 @@
 """The presets of `--alg=ppo2`. The first is the default."""
 
-from baselines_imit.training.presets import original
+from baselines_imit.engine.presets import original
 
 PRESETS = {"baselines": original}

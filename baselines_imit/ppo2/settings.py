@@ -4,11 +4,11 @@ from dataclasses import dataclass, field
 from typing import Any, Callable, ClassVar, TypeVar
 
 from baselines_imit.common.models import Network
-from baselines_imit.core import mpi
-from baselines_imit.core.errors import UserError
-from baselines_imit.core.gym import Env
-from baselines_imit.core.settings import Schedule, setting, with_default
-from baselines_imit.training.on_policy import OnPolicySettings
+from baselines_imit.engine.on_policy import OnPolicySettings
+from baselines_imit.runtime import mpi
+from baselines_imit.runtime.errors import UserError
+from baselines_imit.runtime.gym import Env
+from baselines_imit.runtime.settings import Schedule, setting, with_default
 
 S = TypeVar("S", bound="PpoSettings")
 

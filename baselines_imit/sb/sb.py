@@ -18,17 +18,17 @@ import numpy as np
 from baselines_imit import logger
 from baselines_imit.adversarial.reward_file import RewardVecEnvWrapper
 from baselines_imit.callbacks import ConvertCallback, EveryNTimesteps, as_callback
-from baselines_imit.checkpoints.files import read_model
 from baselines_imit.common.vec_env import VecEnvWrapper, VecNormalize
-from baselines_imit.core.env_api import env_id_of, env_kwargs_of
-from baselines_imit.core.files import PathLike, atomic_write, user_path
-from baselines_imit.core.gym import Env
-from baselines_imit.core.model_file import ModelFile
-from baselines_imit.core.policy import Policy
+from baselines_imit.engine import sb_bridge
+from baselines_imit.engine.saving import Saver
 from baselines_imit.envs.raw import beneath_scaling
+from baselines_imit.formats.files import read_model
+from baselines_imit.formats.model_file import ModelFile
+from baselines_imit.runtime.env_api import env_id_of, env_kwargs_of
+from baselines_imit.runtime.gym import Env
+from baselines_imit.runtime.policy import Policy
 from baselines_imit.sb.settings import SbSettings
-from baselines_imit.training import sb_bridge
-from baselines_imit.training.saving import Saver
+from baselines_imit.storage.files import PathLike, atomic_write, user_path
 
 
 class SbLearner:

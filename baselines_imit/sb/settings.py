@@ -4,12 +4,12 @@ import dataclasses
 from dataclasses import dataclass
 from typing import Any, ClassVar, Container, Iterable, Mapping, TypeVar
 
-from baselines_imit.core import mpi, spaces
-from baselines_imit.core.errors import UserError, did_you_mean
-from baselines_imit.core.gym import Env
-from baselines_imit.core.settings import setting
-from baselines_imit.training import sb_bridge
-from baselines_imit.training.settings import LearnerSettings
+from baselines_imit.engine import sb_bridge
+from baselines_imit.engine.settings import LearnerSettings
+from baselines_imit.runtime import mpi, spaces
+from baselines_imit.runtime.errors import UserError, did_you_mean
+from baselines_imit.runtime.gym import Env
+from baselines_imit.runtime.settings import setting
 
 S = TypeVar("S", bound="SbSettings")
 

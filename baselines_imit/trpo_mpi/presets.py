@@ -1,5 +1,5 @@
 """The presets of `--alg=trpo_mpi`. The first is the default."""
 
-from baselines_imit.training.presets import original
+from baselines_imit.engine.presets import original
 
 PRESETS = {"baselines": original}

@@ -3,10 +3,10 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TypeVar
 
-from baselines_imit.core.errors import UserError
-from baselines_imit.core.gym import Env
-from baselines_imit.core.settings import Schedule, setting
-from baselines_imit.training.on_policy import OnPolicySettings
+from baselines_imit.engine.on_policy import OnPolicySettings
+from baselines_imit.runtime.errors import UserError
+from baselines_imit.runtime.gym import Env
+from baselines_imit.runtime.settings import Schedule, setting
 
 S = TypeVar("S", bound="TrpoSettings")
 

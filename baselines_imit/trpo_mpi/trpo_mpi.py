@@ -8,16 +8,16 @@ import numpy as np
 
 from baselines_imit.common import explained_variance
 from baselines_imit.common.mpi_adam import MpiAdam
-from baselines_imit.core import mpi
-from baselines_imit.core.gym import Env
-from baselines_imit.core.settings import value_at
-from baselines_imit.core.tf import tf
-from baselines_imit.training.advantages import standardize
-from baselines_imit.training.collector import Batch, flatten
-from baselines_imit.training.minibatch import MinibatchDriver
-from baselines_imit.training.on_policy import OnPolicyLearner
-from baselines_imit.training.self_imitation import SelfImitation
-from baselines_imit.training.trust_region import TrustRegionStep
+from baselines_imit.engine.advantages import standardize
+from baselines_imit.engine.collector import Batch, flatten
+from baselines_imit.engine.minibatch import MinibatchDriver
+from baselines_imit.engine.on_policy import OnPolicyLearner
+from baselines_imit.engine.self_imitation import SelfImitation
+from baselines_imit.engine.trust_region import TrustRegionStep
+from baselines_imit.runtime import mpi
+from baselines_imit.runtime.gym import Env
+from baselines_imit.runtime.settings import value_at
+from baselines_imit.runtime.tf import tf
 from baselines_imit.trpo_mpi.settings import TrpoSettings
 
 Settings = TrpoSettings

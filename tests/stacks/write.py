@@ -8,7 +8,7 @@ import numpy as np
 
 from baselines_imit import run
 from baselines_imit.common import tf_util
-from baselines_imit.core.gym import IS_OLD_GYM
+from baselines_imit.runtime.gym import IS_OLD_GYM
 
 if __name__ == "__main__":
     folder = Path(__file__).with_name("legacy" if IS_OLD_GYM else "current")

@@ -5,9 +5,9 @@ from typing import Any, Callable, Sequence
 import numpy as np
 
 from baselines_imit.common.vec_env.vec_env import Indices, VecEnv, VecStep
-from baselines_imit.core import spaces
-from baselines_imit.core.env_api import with_old_api
-from baselines_imit.core.gym import Env
+from baselines_imit.runtime import spaces
+from baselines_imit.runtime.env_api import with_old_api
+from baselines_imit.runtime.gym import Env
 
 
 class FinalInfo(dict):

@@ -11,8 +11,8 @@ import numpy as np
 
 from baselines_imit.common.vec_env.subproc_vec_env import ChildVecEnv, SubprocVecEnv
 from baselines_imit.common.vec_env.vec_env import VecStep
-from baselines_imit.core.gym import Env, Space
-from baselines_imit.core.spaces import over_parts
+from baselines_imit.runtime.gym import Env, Space
+from baselines_imit.runtime.spaces import over_parts
 
 
 def _map(folder: str, space: Space, rows: int, mode: Any) -> Any:

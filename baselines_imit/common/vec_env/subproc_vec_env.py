@@ -25,10 +25,10 @@ from baselines_imit.common.vec_env.vec_env import (
     VecStep,
     clear_mpi_env_vars,
 )
-from baselines_imit.core.env_api import env_id_of
-from baselines_imit.core.errors import TrainingError, UserError
-from baselines_imit.core.gym import Env
-from baselines_imit.core.spaces import over_parts
+from baselines_imit.runtime.env_api import env_id_of
+from baselines_imit.runtime.errors import TrainingError, UserError
+from baselines_imit.runtime.gym import Env
+from baselines_imit.runtime.spaces import over_parts
 
 CLOSING_SECONDS = 3
 

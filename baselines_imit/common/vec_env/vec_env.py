@@ -11,10 +11,10 @@ from typing import Any, Callable, Dict, Iterator, List, Sequence, Tuple, Union
 import cloudpickle
 import numpy as np
 
-from baselines_imit.core.env_api import snapshot_of
-from baselines_imit.core.gym import Env, Space
-from baselines_imit.core.spaces import over_parts, stack
-from baselines_imit.core.video import tile_images
+from baselines_imit.runtime.env_api import snapshot_of
+from baselines_imit.runtime.gym import Env, Space
+from baselines_imit.runtime.spaces import over_parts, stack
+from baselines_imit.storage.video import tile_images
 
 VecStep = Tuple[Any, np.ndarray, np.ndarray, List[Dict[str, Any]]]
 Indices = Union[None, int, Sequence[int]]

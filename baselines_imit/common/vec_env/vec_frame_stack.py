@@ -3,7 +3,7 @@ from __future__ import annotations
 import numpy as np
 
 from baselines_imit.common.vec_env.vec_env import VecEnv, VecEnvWrapper, VecStep
-from baselines_imit.core.gym import spaces
+from baselines_imit.runtime.gym import spaces
 
 
 class VecFrameStack(VecEnvWrapper):

@@ -8,8 +8,8 @@ import numpy as np
 
 from baselines_imit.bench.monitor import ResultsWriter
 from baselines_imit.common.vec_env.vec_env import VecEnv, VecEnvWrapper, VecStep
-from baselines_imit.core.env_api import env_id_of
-from baselines_imit.core.files import PathLike
+from baselines_imit.runtime.env_api import env_id_of
+from baselines_imit.storage.files import PathLike
 
 
 class VecMonitor(VecEnvWrapper):

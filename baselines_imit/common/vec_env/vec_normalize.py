@@ -6,10 +6,11 @@ import numpy as np
 
 from baselines_imit.common.running_mean_std import RunningMeanStd
 from baselines_imit.common.vec_env.vec_env import VecEnv, VecEnvWrapper, VecStep
-from baselines_imit.core import archive, spaces, statistics
-from baselines_imit.core.errors import UserError
-from baselines_imit.core.files import PathLike, user_path
-from baselines_imit.core.policy import Scaling
+from baselines_imit.runtime import spaces
+from baselines_imit.runtime.errors import UserError
+from baselines_imit.runtime.policy import Scaling
+from baselines_imit.storage import archive, statistics
+from baselines_imit.storage.files import PathLike, user_path
 
 
 def _also_called(name: str) -> Any:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from baselines_imit.common.vec_env.vec_env import VecEnv, VecEnvObservationWrapper
-from baselines_imit.core import spaces
+from baselines_imit.runtime import spaces
 
 
 class VecExtractDictObs(VecEnvObservationWrapper):

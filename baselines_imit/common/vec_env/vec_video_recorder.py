@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any, Callable
 
 from baselines_imit.common.vec_env.vec_env import VecEnv, VecEnvWrapper, VecStep
-from baselines_imit.core.files import PathLike, user_path
-from baselines_imit.core.video import VideoWriter, frame_rate
+from baselines_imit.storage.files import PathLike, user_path
+from baselines_imit.storage.video import VideoWriter, frame_rate
 
 
 class Camera:

@@ -6,9 +6,9 @@ import numpy as np
 
 from baselines_imit import logger
 from baselines_imit.adversarial.expert_data import ExpertSampler, Pairs
-from baselines_imit.core.errors import UserError
-from baselines_imit.core.files import PathLike
 from baselines_imit.demos import load_demonstrations
+from baselines_imit.runtime.errors import UserError
+from baselines_imit.storage.files import PathLike
 
 
 class Dset:

@@ -1,1 +1,0 @@
-"""The layers that baselines kept in `a2c.utils`."""

@@ -1,0 +1,188 @@
+"""Steps a VecEnv with a policy and returns what happened."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, Callable, NamedTuple
+
+import numpy as np
+
+from baselines_imit.common.vec_env import VecEnv
+from baselines_imit.demos.pairs import Pairs
+from baselines_imit.runtime.env_api import env_id_of, snapshot_of
+from baselines_imit.runtime.errors import TrainingError, UserError
+from baselines_imit.runtime.policy import Policy
+
+
+class Episode(NamedTuple):
+    true_return: float
+    length: int
+
+
+@dataclass
+class Batch:
+    """Arrays are [T, num_env, ...], with raw observations and rewards, and actions as sampled (unclipped)."""
+
+    obs: np.ndarray
+    acts: np.ndarray
+    rewards: np.ndarray
+    next_obs: np.ndarray  # where an episode ended, its last observation
+    terminated: np.ndarray  # the task ended the episode
+    truncated: np.ndarray  # the time limit did
+    episodes: list[Episode]  # those that ended in this batch
+    has_rewards: bool = True  # False if the env gave None, which is stored as 0
+    memory: np.ndarray | None = None  # a recurrent policy's state before the first step; None for zeros
+
+    def task_rewards(self) -> np.ndarray:
+        if not self.has_rewards:
+            raise UserError("The env gives no reward to learn from. Give it one, or imitate with --alg=gail.")
+        return self.rewards
+
+    @property
+    def dones(self) -> np.ndarray:
+        return self.terminated | self.truncated
+
+    @property
+    def starts(self) -> np.ndarray:
+        """Where the step before, in this batch, ended an episode."""
+        return np.vstack([np.zeros_like(self.dones[:1]), self.dones[:-1]])
+
+    def pairs(self, timeouts_end: bool = True) -> Pairs:
+        """Flattened, env by env."""
+        starts, dones = self.starts, self.dones if timeouts_end else self.terminated
+        starts[0] = True
+        obs, acts, next_obs = flatten(self.obs), flatten(self.acts), flatten(self.next_obs)
+        return Pairs(obs, acts, np.cumsum(flatten(starts)), next_obs, flatten(dones))
+
+
+def flatten(array: np.ndarray) -> np.ndarray:
+    """[T, num_env, ...] to [num_env * T, ...]: all steps of env 0, then env 1, and so on."""
+    return array.swapaxes(0, 1).reshape(-1, *array.shape[2:])
+
+
+def unflatten(array: np.ndarray, num_env: int) -> np.ndarray:
+    return array.reshape(num_env, -1, *array.shape[1:]).swapaxes(0, 1)
+
+
+class Collector:
+    """Takes `steps` steps of every env for a batch; episodes go on into the next one.
+
+    With `whole_episodes`, which needs a single env, a batch runs on to the end of an episode.
+    """
+
+    def __init__(
+        self, venv: VecEnv, steps: int, rng: np.random.Generator, whole_episodes: bool = False, render: bool = False
+    ) -> None:
+        self.venv, self.steps, self.rng = venv, steps, rng
+        self.whole_episodes, self.render = whole_episodes, render
+        self.clips = False  # whether Box actions are clipped for the env, where no wrapper does it
+        self._obs: np.ndarray | None = None
+        self._memory: np.ndarray | None = None
+        self._steps_taken = 0
+        self._returns = np.zeros(venv.num_envs)  # of the running episodes, up to the last batch
+        self._lengths = np.zeros(venv.num_envs, int)
+
+    def collect(self, policy: Policy, deterministic: bool = False, on_step: Callable[..., bool] | None = None) -> Batch:
+        """`on_step(obs, memory, actions, new_obs, rewards, dones, infos)` ends the batch early by returning False."""
+        venv, steps, space = self.venv, self.steps, self.venv.action_space
+        obs = np.array(venv.reset()) if self._obs is None else self._obs
+        policy.state = memory = self._memory
+        observations, actions, rewards = [obs], [], []
+        endings: list[tuple[int, int, dict[str, Any]]] = []  # (step, env, info)
+        t, finished = 0, False
+        while not finished:
+            if t % steps == 0:
+                noise = policy.draw_noise(self.rng, (steps, venv.num_envs))
+            action = policy.act(obs, None if deterministic else noise[t % steps])
+            actions.append(action.copy())  # an env may clip its action in place, or reuse its buffers
+            obs, reward, dones, infos = venv.step(np.clip(action, space.low, space.high) if self.clips else action)
+            observations.append(obs.copy())
+            rewards.append(reward.tolist())
+            ended = True in dones.tolist()
+            if ended:
+                endings += [(t, env, infos[env]) for env in np.flatnonzero(dones).tolist()]
+                policy.forget(dones)
+            if self.render:
+                venv.render()
+            t += 1
+            finished = t >= steps and (ended or not self.whole_episodes)
+            if on_step is not None:
+                finished |= not on_step(observations[-2], memory, actions[-1], obs, reward, dones, infos)
+                memory = policy.state
+        batch = self._assemble(np.array(observations), np.array(actions), np.array(rewards), endings)
+        batch.has_rewards, batch.memory = not infos[0].get("no_reward"), self._memory
+        self._obs, self._memory = observations[-1], policy.state
+        return batch
+
+    def restart(self) -> None:
+        """The next batch starts new episodes."""
+        self._obs, self._memory, self._returns[:], self._lengths[:] = None, None, 0, 0
+
+    def _assemble(
+        self,
+        observations: np.ndarray,
+        actions: np.ndarray,
+        rewards: np.ndarray,
+        endings: list[tuple[int, int, dict[str, Any]]],
+    ) -> Batch:
+        next_obs = observations[1:].copy()
+        terminated, truncated = np.zeros(rewards.shape, bool), np.zeros(rewards.shape, bool)
+        episodes = []
+        starts = [0] * self.venv.num_envs
+        for t, env, info in endings:
+            # Without the last observation nothing can be bootstrapped, so the end counts as terminal.
+            timed_out = info.get("TimeLimit.truncated", False) and "terminal_observation" in info
+            (truncated if timed_out else terminated)[t, env] = True
+            next_obs[t, env] = info.get("terminal_observation", next_obs[t, env])
+            if info.get("life_lost"):  # the game, whose score is logged, goes on
+                continue
+            summed = self._returns[env] + rewards[starts[env] : t + 1, env].sum()
+            length = self._lengths[env] + t + 1 - starts[env]
+            monitored = info.get("episode", {})  # a Monitor sees rewards before any wrapper scales them
+            episodes.append(Episode(float(monitored.get("r", summed)), int(monitored.get("l", length))))
+            self._returns[env], self._lengths[env], starts[env] = 0, 0, t + 1
+        for env, start in enumerate(starts):
+            self._returns[env] += rewards[start:, env].sum()
+            self._lengths[env] += len(rewards) - start
+        batch = Batch(observations[:-1], actions, rewards, next_obs, terminated, truncated, episodes)
+        self._check_finite(batch)
+        self._steps_taken += len(rewards)
+        return batch
+
+    def _check_finite(self, batch: Batch) -> None:
+        """Names the earliest bad number, since the later ones follow from it."""
+        env = f"The env {env_id_of(self.venv) or ''}".rstrip()
+        sources = {
+            f"{env} gave an observation": batch.obs,
+            "The policy gave an action": batch.acts,
+            f"{env} gave a reward": batch.rewards,
+            f"{env} returned an observation": batch.next_obs,
+        }
+        bad = np.stack([~np.isfinite(array).reshape(len(array), -1).all(1) for array in sources.values()], axis=1)
+        if bad.any():
+            t, source = np.argwhere(bad)[0]
+            raise TrainingError(
+                f"{list(sources)[source]} that is NaN or infinite, at step {self._steps_taken + t + 1}."
+            )
+
+    def state(self) -> dict[str, Any]:
+        return {
+            "rng": self.rng.bit_generator.state,
+            "envs": None if self._obs is None else snapshot_of(self.venv),
+            "obs": self._obs,
+            "memory": self._memory,
+            "steps_taken": self._steps_taken,
+            "returns": self._returns.copy(),
+            "lengths": self._lengths.copy(),
+        }
+
+    def restore(self, state: dict[str, Any]) -> None:
+        """Envs that take no snapshots start new episodes."""
+        self.rng.bit_generator.state = state["rng"]
+        self._steps_taken = state["steps_taken"]
+        if state["envs"] is None:
+            self.restart()
+        else:
+            self._memory = state["memory"]
+            self.venv.restore(state["envs"])
+            self._obs, self._returns[:], self._lengths[:] = state["obs"], state["returns"], state["lengths"]

@@ -1,0 +1,42 @@
+"""Supervised fits with a hold-out: a cloned policy, and BCO's inverse model."""
+
+from __future__ import annotations
+
+import math
+from typing import Any, Iterator, Sequence
+
+import numpy as np
+
+from baselines_imit.runtime import mpi
+from baselines_imit.runtime.gym import Space
+from baselines_imit.runtime.spaces import is_box
+from baselines_imit.runtime.tf import Tensor, tf
+
+
+def shared_minibatches(size: int, batch_size: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
+    """This rank's rows of each minibatch in one shuffled pass, which keeps the last, partial one.
+
+    All ranks hold all the data and the same `rng`, so their number changes nothing but rounding and that last one.
+    """
+    world, order = mpi.world(), rng.permutation(size)
+    for start in range(0, size, batch_size):
+        rows = order[start : start + batch_size]
+        yield np.resize(rows, math.ceil(len(rows) / world.size) * world.size)[world.rank :: world.size]
+
+
+def action_error(ac_space: Space, chosen: Tensor, actions: Tensor) -> Tensor:
+    """The mean squared error of Box actions; for others, the share of wrong choices."""
+    difference = tf.cast(chosen, tf.float32) - tf.cast(actions, tf.float32)
+    return tf.reduce_mean(tf.square(difference) if is_box(ac_space) else tf.sign(tf.abs(difference)))
+
+
+def chunks(size: int) -> list[slice]:
+    """For a pass that does not hold the activations of all rows at once."""
+    return [slice(start, min(size, start + 4096)) for start in range(0, size, 4096)]
+
+
+def mean_over_chunks(function: Any, arrays: Sequence[np.ndarray]) -> np.ndarray:
+    """Of a function that gives means over rows."""
+    parts = chunks(len(arrays[0]))
+    values = [function(*[array[rows] for array in arrays]) for rows in parts]
+    return np.average(values, axis=0, weights=[rows.stop - rows.start for rows in parts])

@@ -1,0 +1,40 @@
+"""The one place that imports `mujoco`, loaded at first use."""
+
+from __future__ import annotations
+
+import functools
+import importlib
+import os
+import sys
+from typing import Any
+
+from baselines_imit.runtime.errors import UserError
+from baselines_imit.runtime.imports import LazyModule, quietly
+
+mujoco: Any = LazyModule(lambda: importlib.import_module("mujoco"))
+
+
+def adds_margins() -> bool:
+    """Whether a contact's margin is the sum of its two geoms' margins. MuJoCo 2 took the larger."""
+    return int(mujoco.__version__.split(".")[0]) > 2
+
+
+def offscreen_backend() -> str:
+    """The GL library to draw images with: the one in MUJOCO_GL, or else OSMesa on Linux without a display."""
+    headless = sys.platform == "linux" and not os.environ.get("DISPLAY")
+    return os.environ.get("MUJOCO_GL", "").lower() or ("osmesa" if headless else "glfw")
+
+
+@functools.lru_cache(maxsize=None)
+def offscreen_context() -> Any:
+    backend = offscreen_backend()
+    try:
+        with quietly():
+            context = importlib.import_module(f"mujoco.{backend}").GLContext(64, 64)
+            context.make_current()
+    except Exception as error:  # PyOpenGL and GLFW fail in many ways
+        raise UserError(
+            f"Cannot draw with the GL library '{backend}' ({type(error).__name__}: {error}). Without a display, "
+            "install OSMesa (on Debian, `apt install libosmesa6`), or on a GPU set MUJOCO_GL=egl."
+        ) from None
+    return context

@@ -1,0 +1,86 @@
+"""The one place that imports TensorFlow. `tf` is the 1.x graph API on both stacks, loaded at first use."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import logging
+import os
+import sys
+import weakref
+from typing import Any, Callable, Iterator, Sequence
+
+import numpy as np
+
+from baselines_imit.runtime.imports import LazyModule, quietly
+
+Tensor = Any
+Session = Any
+
+
+@functools.lru_cache(maxsize=None)
+def _load() -> Any:
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
+    # oneDNN is switched on by the type of processor and rounds differently.
+    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
+    with quietly(), _without_keras():
+        import tensorflow
+
+        v1 = tensorflow.compat.v1
+        v1.Session(graph=v1.Graph(), config=_config(v1, 1, gpu=False)).close()  # the first session logs about devices
+    logger = tensorflow.get_logger()
+    logger.setLevel(logging.ERROR)
+    logger.handlers[:] = [logging.StreamHandler()]
+    return v1
+
+
+@contextlib.contextmanager
+def _without_keras() -> Iterator[None]:
+    """TensorFlow imports Keras if it can, which is a third of its start-up. `tf.keras` still loads at first use."""
+    hidden = "keras" not in sys.modules  # under `exec`, the import comes through here a second time
+    sys.modules.setdefault("keras", None)  # type: ignore[arg-type]
+    try:
+        yield
+    finally:
+        if hidden:
+            del sys.modules["keras"]
+
+
+def _config(v1: Any, threads: int, gpu: bool) -> Any:
+    return v1.ConfigProto(
+        device_count={} if gpu else {"GPU": 0},
+        gpu_options=v1.GPUOptions(allow_growth=True),  # ranks may share one
+        allow_soft_placement=True,
+        intra_op_parallelism_threads=threads,
+        inter_op_parallelism_threads=-1 if threads == 1 else threads,  # -1: run in the calling thread
+    )
+
+
+tf: Any = LazyModule(_load)
+
+
+def session_config(threads: int, gpu: bool = True) -> Any:
+    return _config(tf, threads, gpu)
+
+
+def compile_call(
+    session: Session, inputs: Sequence[Tensor], outputs: Sequence[Tensor], targets: Sequence[Any]
+) -> Callable[..., list[Any]]:
+    """`session.run` for fixed feeds and fetches, without its bookkeeping, which outweighs a small network."""
+    from tensorflow.core.protobuf.config_pb2 import CallableOptions
+
+    options = CallableOptions(
+        feed=[tensor.name for tensor in inputs],
+        fetch=[tensor.name for tensor in outputs],
+        target=[getattr(target, "op", target).name for target in targets],
+    )
+    call = session._make_callable_from_options(options)
+    weakref.finalize(call, _leave_to_the_session, weakref.ref(call))
+    dtypes = [tensor.dtype.as_numpy_dtype for tensor in inputs]
+    return lambda *values: call(*[np.asarray(value, dtype) for value, dtype in zip(values, dtypes)])
+
+
+def _leave_to_the_session(reference: Any) -> None:
+    """At exit: a callable that outlives TensorFlow's modules would print an error as it frees itself."""
+    if reference() is not None:
+        reference()._handle = None

@@ -1,0 +1,1 @@
+"""Files as containers of arrays and text, whatever they mean. Reading one never runs code."""

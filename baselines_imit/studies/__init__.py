@@ -1,0 +1,1 @@
+"""Many runs: sweeps, tables, plots, and the recipes that reproduce papers."""

@@ -1,0 +1,4 @@
+"""Old import paths: those of baselines' learners, and those of this project's earlier releases. They hold no logic.
+
+This folder is on the package's `__path__`, so `surfaces/ppo2/ppo2.py` is imported as `baselines_imit.ppo2.ppo2`.
+"""

@@ -1,0 +1,5 @@
+"""baselines' layers, `a2c.utils`, are in `common/layers.py`."""
+
+from baselines_imit.runtime.redirects import serve_moved_modules
+
+__getattr__ = serve_moved_modules(__name__)

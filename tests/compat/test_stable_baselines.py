@@ -1,0 +1,115 @@
+"""stable-baselines 2.10 itself, which only the legacy stack has; and learners from other packages."""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from helpers import CARTPOLE_DEMONSTRATIONS, ROOT, needs, read_monitor, read_progress
+from numpy.testing import assert_allclose
+
+from baselines_imit import envs, init_rl, load_demonstrations, load_policy, registry, rollouts_and_policy, run
+from baselines_imit.adversarial import AIRL, GAIL
+from baselines_imit.callbacks import (
+    CheckpointCallback,
+    EvalCallback,
+    ProgressBarCallback,
+    StopTrainingOnMaxEpisodes,
+    StopTrainingOnRewardThreshold,
+)
+from baselines_imit.common.cmd_util import make_vec_env
+from baselines_imit.engine import sb_bridge
+
+needs_it = needs("stable_baselines")
+PENDULUM = ROOT / "data" / "Pendulum-v0"
+
+
+@pytest.mark.skipif(sys.version_info < (3, 8), reason="this is the legacy stack")
+def test_the_current_stack_says_where_it_runs(refused):
+    assert ".venv-legacy" in refused("--alg=sb.sac", "--env=Pendulum-v0")
+    assert ".venv-legacy" in refused("expert", "--init_rl_kwargs={'model_class':'sb.sac'}")
+
+
+@needs_it
+@pytest.mark.parametrize("alg", registry.STABLE_BASELINES)
+def test_it_trains_in_a_run_folder_whose_model_acts_as_its_own(alg):
+    env_id = "CartPole-v1" if alg == "sb.dqn" else "Reacher-v2"
+    small = {"sb.trpo": ["--timesteps_per_batch=128"], "sb.ddpg": ["--nb_train_steps=2"]}.get(alg, [])
+    flags = [f"--env={env_id}", "--num_timesteps=256", "--iteration_steps=128", "--gamma=0.9", "--num_eval=1"]
+    model = run.main([f"--alg={alg}", *flags, *small, "--log_path=run"])
+    assert model.model.gamma == 0.9
+    assert {"model-1", "rms-1", "sb-model-1", "model-final", "sb-model-final", "config.json"} <= {
+        path.name for path in Path("run").iterdir()
+    }
+    assert read_progress("run")[-1]["EpRewMean"] == pytest.approx(read_monitor("run/0.0.monitor.csv")[:, 0].mean())
+    obs = np.random.default_rng(0).normal(size=(20, *envs.make(env_id).observation_space.shape))
+    assert_allclose(load_policy("run").predict(obs)[0], model.predict(obs)[0], atol=1e-5)
+    if alg == "sb.ppo2":
+        again = run.main(
+            [f"--alg={alg}", *flags, "--num_timesteps=0", "--load_path=run/sb-model-final", "--stats=run/rms-1"]
+        )
+        assert_allclose(again.predict(obs)[0], model.predict(obs)[0], atol=0.05)
+
+
+@needs_it
+def test_its_mistakes(refused):
+    assert "Did you mean 'learning_rate'" in refused("--alg=sb.sac", "--env=Pendulum-v0", "--learning_rat=1")
+    assert "has no setting init_std" in refused("--alg=sb.sac", "--env=Pendulum-v0", "--init_std=2")
+    assert "needs Box actions" in refused("--alg=sb.sac", "--env=CartPole-v1")
+    assert "takes one env" in refused("--alg=sb.sac", "--env=Pendulum-v0", "--num_env=2")
+    assert not Path("log").exists()
+
+
+@needs_it
+def test_as_an_expert():
+    options = dict(num_vec=1, n_episodes_eval=1, rollout_save_n_episodes=2, policy_save_interval=100, log_dir="a")
+    stats = rollouts_and_policy(0, "Pendulum-v0", 150, init_rl_kwargs={"model_class": "sb.sac"}, **options)
+    assert stats["return_mean"] < -500
+    assert sorted(path.name for path in Path("a/policies").iterdir()) == ["00100", "final"]
+    obs = load_demonstrations("a/rollouts/final.pkl")[0].obs
+    assert_allclose(obs[:, 0] ** 2 + obs[:, 1] ** 2, 1, atol=1e-5)  # raw
+
+
+@needs_it
+def test_as_a_generator():
+    venv = make_vec_env("CartPole-v0", n_envs=2, seed=0)
+    model = init_rl(venv, "sb.ppo2", n_steps=256, learning_rate=3e-3, seed=0)
+    trainer = GAIL(venv, CARTPOLE_DEMONSTRATIONS, model, expert_batch_size=128)
+    trainer.train(512 * 15)
+    assert model.num_timesteps == 512 * 15
+    assert np.mean(venv.envs[0].get_episode_rewards()[-5:]) > 60
+
+    venv = make_vec_env("Pendulum-v0", seed=0)
+    trainer = AIRL(venv, PENDULUM, init_rl(venv, "sb.a2c"), expert_batch_size=16)
+    trainer.train(10)
+    assert trainer.discrim.adam.t == 4
+
+
+@needs_it
+@pytest.mark.parametrize("name", ["PPO2", "DQN"])
+def test_our_callbacks_run_in_its_learn(name):
+    model = getattr(sb_bridge.library(), name)("MlpPolicy", envs.make("CartPole-v1"), seed=0)
+    scores = EvalCallback(
+        envs.make("CartPole-v1"), StopTrainingOnRewardThreshold(1), 1, 100, best_model_save_path="best"
+    )
+    model.learn(1000, [CheckpointCallback(50, "saved"), scores, ProgressBarCallback(), StopTrainingOnMaxEpisodes(999)])
+    assert model.num_timesteps == 100
+    assert sorted(path.name for path in Path("saved").iterdir()) == ["rl_model_100_steps.zip", "rl_model_50_steps.zip"]
+    assert load_policy("best").predict(np.zeros(4))[0] in (0, 1)
+
+
+def test_a_package_registers_a_learner(monkeypatch, refused):
+    Path("lab/cautious").mkdir(parents=True)
+    Path("lab/cautious/cautious.py").write_text("from baselines_imit.trpo_mpi.trpo_mpi import Settings, learn\n")
+    Path("lab-1.dist-info").mkdir()
+    Path("lab-1.dist-info/METADATA").write_text("Name: lab\nVersion: 1\n")
+    Path("lab-1.dist-info/entry_points.txt").write_text("[baselines_imit.learners]\ninstalled = lab.cautious\n")
+    monkeypatch.syspath_prepend(Path.cwd())
+    monkeypatch.setattr(registry, "_registered", {})
+    if sys.version_info < (3, 8):
+        pkg_resources = pytest.importorskip("pkg_resources")
+        monkeypatch.setattr(pkg_resources, "iter_entry_points", pkg_resources.WorkingSet().iter_entry_points)
+    registry.register_learner("cautious", "lab.cautious")
+    assert run.get_learn_function("installed") is run.get_learn_function("cautious")
+    assert run.main(["--alg=cautious", "--env=CartPole-v1", "--max_iters=1", "--num_eval=0"]).iteration == 1
+    assert "Did you mean 'installed'" in refused("--alg=instaled")
