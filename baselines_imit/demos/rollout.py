@@ -24,7 +24,10 @@ MAX_STEPS = 1_000_000  # of an episode with no time limit
 
 @dataclass(frozen=True)
 class Score:
-    """Spreads are population standard deviations over episodes."""
+    """Spreads are population standard deviations over episodes.
+
+    `success_rate` is the fraction of episodes whose last info has a true `is_success`, and None if none has that key.
+    """
 
     env: str
     env_kwargs: str
@@ -35,13 +38,15 @@ class Score:
     return_std: float
     length_mean: float
     returns: list[float]
+    success_rate: float | None = None
 
     def __str__(self) -> str:
         mode = "deterministic" if self.deterministic else "stochastic"
         env = self.env if self.env_kwargs == "{}" else f"{self.env} with {self.env_kwargs}"
+        success = "" if self.success_rate is None else f", success rate {self.success_rate:.0%}"
         return (
             f"{self.return_mean:.1f} +/- {self.return_std:.1f} over {self.episodes} {mode} episodes of {env} "
-            f"(mean length {self.length_mean:.0f})"
+            f"(mean length {self.length_mean:.0f}{success})"
         )
 
 
@@ -105,16 +110,20 @@ def evaluate(
 ) -> Score:
     """The score of the episodes that `run_episodes` gives, without holding their observations."""
 
-    def outcome(own_seed: int) -> tuple[float, int]:
-        rewards = [reward for _, _, reward, _ in play(policy, env, own_seed, deterministic, watchers)][1:]
-        return float(np.sum(rewards, dtype=np.float64)), len(rewards)
+    def outcome(own_seed: int) -> tuple[float, int, bool | None]:
+        rewards, success = [], None
+        for _, _, reward, info in itertools.islice(play(policy, env, own_seed, deterministic, watchers), 1, None):
+            rewards.append(reward)
+            success = info.get("is_success")
+        return float(np.sum(rewards, dtype=np.float64)), len(rewards), success
 
     return score(_for_each_seed(outcome, episodes, seed), env, seed, deterministic)
 
 
-def score(outcomes: Sequence[tuple[float, int]], env: Env, seed: int, deterministic: bool) -> Score:
-    """`outcomes` holds each episode's return and length."""
-    returns, lengths = np.array(outcomes).T
+def score(outcomes: Sequence[Sequence[Any]], env: Env, seed: int, deterministic: bool) -> Score:
+    """`outcomes` holds each episode's return and length, and perhaps its `is_success`."""
+    returns, lengths = np.array([outcome[:2] for outcome in outcomes]).T
+    successes = [bool(outcome[2]) for outcome in outcomes if len(outcome) > 2 and outcome[2] is not None]
     return Score(
         env=env_id_of(env) or type(env.unwrapped).__name__,
         env_kwargs=str(env_kwargs_of(env)),
@@ -125,4 +134,5 @@ def score(outcomes: Sequence[tuple[float, int]], env: Env, seed: int, determinis
         return_std=float(returns.std()),
         length_mean=float(lengths.mean()),
         returns=returns.tolist(),
+        success_rate=sum(successes) / len(outcomes) if successes else None,
     )

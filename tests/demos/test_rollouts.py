@@ -22,10 +22,12 @@ from baselines_imit.demos import (
     make_sample_until,
     min_episodes,
     min_timesteps,
+    rollout,
     rollout_stats,
     save_demonstrations,
 )
 from baselines_imit.runtime.errors import UserError
+from baselines_imit.runtime.policy import RandomPolicy
 
 SMALL = {"n_steps": 32, "nminibatches": 2, "noptepochs": 1}
 
@@ -63,6 +65,16 @@ def test_recorded_actions_give_the_recorded_observations():
         (episode,) = [it for it in episodes if np.array_equal(it.obs[0], first)]
         assert_array_equal([env.step(action)[0] for action in episode.acts], episode.obs[1:])
         assert not episode.terminal
+
+
+def test_a_score_has_a_success_rate_only_if_the_env_reports_success():
+    def score_of(env_id):
+        env = envs.make(env_id)
+        return rollout.evaluate(RandomPolicy(env.observation_space, env.action_space), env, 20)
+
+    score = score_of("toy_envs:Recall-v0")  # whose return is 1 for a success
+    assert 0 < score.success_rate == score.return_mean < 1
+    assert score_of("CartPole-v0").success_rate is None
 
 
 @pytest.mark.parametrize(("limits", "words"), [((None, None), "neither"), ((5, 5), "both"), ((0, None), "at least 1")])
