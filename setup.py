@@ -55,6 +55,9 @@ setup(
         "stable-baselines": [f"stable-baselines==2.10.2; {LEGACY}"],
         "mpi": ["mpi4py"],
         "mpich": ["mpi4py", "mpich"],
+        "onnx": [f"onnx; {CURRENT}", f"onnxruntime; {CURRENT}"],
+        "tensorboard": [f"tensorboard; {CURRENT}"],  # TensorFlow 1 brings its own
+        "docs": [f"mkdocs; {CURRENT}", f"mkdocs-material; {CURRENT}", f"mkdocstrings[python]; {CURRENT}"],
         "pandas": ["pandas"],
         "test": ["pandas", "pytest", "pytest-xdist", "setuptools", "wheel"],
         "build": ["setuptools", "wheel", f"cython>=3.0.1; {LEGACY}"],  # Python 3.7 has no wheel of mpi4py
