@@ -10,6 +10,7 @@ from baselines_imit.compat import install_aliases
 from baselines_imit.demos import Trajectory, load_demonstrations
 from baselines_imit.formats import load_policy
 from baselines_imit.objects import COPOS, PPO2, TRPO
+from baselines_imit.runtime.imports import import_user_module
 from baselines_imit.studies.expert import init_rl, rollouts_and_policy
 
 __version__ = "0.1.0"
@@ -20,6 +21,7 @@ __all__ = [
     "AdversarialTrainer",
     "Trajectory",
     "envs",
+    "import_user_module",
     "init_rl",
     "install_aliases",
     "load_demonstrations",

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Sequence, TypeVar
 
 from baselines_imit.runtime import mpi
+from baselines_imit.runtime.conversion import kinds_of
 from baselines_imit.runtime.errors import UserError, did_you_mean
 from baselines_imit.runtime.settings import Settings, split_flags
 from baselines_imit.storage.files import check_writable, user_path
@@ -30,12 +31,12 @@ def read_flags(argv: Sequence[str], *declared: type[Settings]) -> tuple[dict[str
     Names are left as they were spelt, since a spelling may mean one thing to one learner and another to the next.
     """
     types = {
-        spelling: str(field.type)
+        spelling: kinds_of(field)[0]
         for settings in declared
         for field in dataclasses.fields(settings)
         for spelling in (field.name, *field.metadata.get("aliases", ()))
     }
-    switches = {spelling for spelling, kind in types.items() if kind.startswith("bool")}
+    switches = {spelling for spelling, kind in types.items() if kind == "bool"}
     pairs, words = split_flags(argv, switches | {switch.replace("_", "-") for switch in switches})
     flags: dict[str, str] = {}
     for key, value in pairs:

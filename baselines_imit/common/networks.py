@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import functools
 import inspect
+import re
 from dataclasses import dataclass, field
 from typing import Any, Callable, Mapping
 
 from baselines_imit.common.layers import conv_to_fc
 from baselines_imit.runtime import activations, expressions
 from baselines_imit.runtime.errors import UserError, did_you_mean
+from baselines_imit.runtime.imports import find_user_object
 from baselines_imit.runtime.tf import Tensor, tf
 
 mapping: dict[str, Callable[..., Network]] = {}
@@ -59,7 +61,7 @@ class Network:
     @property
     def text(self) -> str | None:
         """What `make_network` rebuilds this network from; None if no text can."""
-        return str(self) if self.name is not None and expressions.parse_call(str(self))[0] == self.name else None
+        return str(self) if self.name is not None and _parse(str(self))[0] == self.name else None
 
     @property
     def init(self) -> str:
@@ -77,24 +79,53 @@ def register(name: str) -> Callable[[Callable[..., Any]], Callable[..., Network]
     """Decorates a builder, so that `network=name` finds it."""
 
     def decorate(builder: Callable[..., Any]) -> Callable[..., Network]:
-        @functools.wraps(builder)
-        def build(*args: Any, **kwargs: Any) -> Network:
-            named = dict(zip(inspect.signature(builder).parameters, args), **kwargs)
-            return Network(name, named, builder(*args, **kwargs))
-
-        mapping[name] = build
-        return build
+        mapping[name] = _named(name, builder)
+        return mapping[name]
 
     return decorate
 
 
+def _named(name: str, builder: Callable[..., Any]) -> Callable[..., Network]:
+    @functools.wraps(builder)
+    def build(*args: Any, **kwargs: Any) -> Network:
+        named = dict(zip(inspect.signature(builder).parameters, args), **kwargs)
+        return Network(name, named, builder(*args, **kwargs))
+
+    return build
+
+
+def _users_builder(reference: str) -> Callable[..., Network]:
+    """'module:name' is a builder, or the network function itself if it has a required first argument: its input."""
+    function = inspect.unwrap(find_user_object(reference))
+    first, *keywords = [*inspect.signature(function).parameters.values()] or [None]
+    if first is None or first.default is not first.empty or first.kind is not first.POSITIONAL_OR_KEYWORD:
+        return _named(reference, function)
+
+    def builder(**kwargs: Any) -> Callable[[Tensor], Any]:
+        return functools.partial(function, **kwargs)
+
+    builder.__signature__ = inspect.Signature(keywords)  # type: ignore[attr-defined, arg-type]
+    return _named(reference, builder)
+
+
+def _parse(text: str) -> tuple[str, dict[str, Any]]:
+    """The name and the keywords in 'name', 'name(key=value)' or 'module:name(key=value)'."""
+    module = re.match(r"[\w.]+:", text)
+    prefix = module.group() if module else ""
+    name, kwargs = expressions.parse_call(text[len(prefix) :])
+    return prefix + name, kwargs
+
+
 def get_network_builder(name: Any) -> Any:
-    """The builder registered under `name`. A callable is returned as it is."""
+    """The builder registered under `name`, or that of 'module:name'. A callable is returned as it is."""
     if callable(name):
         return name
+    if isinstance(name, str) and ":" in name and name not in mapping:
+        return _users_builder(name)
     if not isinstance(name, str) or name not in mapping:
         raise UserError(
-            f"Unknown network {name!r}.{did_you_mean(str(name), mapping)} The networks are: {', '.join(mapping)}."
+            f"Unknown network {name!r}.{did_you_mean(str(name), mapping)} The networks are: {', '.join(mapping)}. "
+            "Name one of your own as module:name."
         )
     return mapping[name]
 
@@ -102,7 +133,7 @@ def get_network_builder(name: Any) -> Any:
 def _name_and_kwargs(network: Any) -> tuple[Any, Mapping[str, Any]]:
     if isinstance(network, Network):
         return network.name, network.kwargs
-    return (None, {}) if callable(network) else expressions.parse_call(str(network))
+    return (None, {}) if callable(network) else _parse(str(network))
 
 
 def network_keywords(network: Any) -> list[str]:

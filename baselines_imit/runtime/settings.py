@@ -1,23 +1,35 @@
-"""Settings are declared once, as dataclass fields. Flags, checks, `--help` and config.json all come from there."""
+"""Settings are declared once, as dataclass fields. Flags, checks, `--help` and config.json all come from there.
+
+A learner's settings are small parts side by side: those of the budget, of the policy, of a discriminator and so on.
+Their union is one flat class, so that `settings.gamma` and `--gamma` need not say which part they belong to.
+"""
 
 from __future__ import annotations
 
 import dataclasses
-import math
-import numbers
-import os
+import functools
 import textwrap
-from typing import Any, Callable, Container, Mapping, Sequence, Union
+from typing import Any, Callable, ClassVar, Container, Mapping, Sequence, Union
 
-import numpy as np
-
-from baselines_imit.runtime import expressions
+from baselines_imit.runtime.conversion import TRUTH, accepted_values, convert, is_restricted
 from baselines_imit.runtime.errors import UserError
+
+__all__ = [
+    "Schedule",
+    "Settings",
+    "compose",
+    "convert",
+    "copy_of",
+    "own_fields",
+    "setting",
+    "split_flags",
+    "to_json",
+    "value_at",
+    "with_default",
+]
 
 # A constant, or a function of f, the fraction of the run that is left (1 at the start).
 Schedule = Union[float, Callable[[float], float]]
-
-_TRUTH = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
 
 
 def setting(
@@ -30,13 +42,17 @@ def setting(
     choices: Sequence[str] = (),
     aliases: Sequence[str] = (),
     words: Sequence[str] = (),
+    main: bool = False,
 ) -> Any:
-    """A field of a `Settings` class. Its annotation converts values: bool, int, float, Schedule, str or dict.
+    """A field of a `Settings` class. Its annotation converts values: bool, int, float, Schedule, str, list or dict.
 
-    `words` are texts that it takes besides the values of that type.
+    `words` are texts that it takes besides the values of that type. A `main` setting is in the short `--help`.
     """
-    rules = dict(help=help, at_least=at_least, above=above, at_most=at_most, choices=choices, aliases=aliases)
-    return dataclasses.field(default=default, metadata={**rules, "words": words})
+    limits = {"at_least": at_least, "above": above, "at_most": at_most, "choices": choices, "words": words}
+    metadata = {"help": help, "aliases": aliases, "main": main, **limits}
+    if isinstance(default, (list, dict)):
+        return dataclasses.field(default_factory=default.copy, metadata=metadata)
+    return dataclasses.field(default=default, metadata=metadata)
 
 
 def with_default(parent: type, name: str, default: Any) -> Any:
@@ -53,15 +69,28 @@ def value_at(schedule: Schedule, fraction_left: float) -> float:
 class Settings:
     """Converts and checks every field on construction. Text is accepted for all of them."""
 
+    heading: ClassVar[str] = ""  # in `--help`, above the settings that this class adds
+
     def __post_init__(self) -> None:
         for field in dataclasses.fields(self):
             setattr(self, field.name, convert(field, getattr(self, field.name)))
 
     @classmethod
+    def declared(cls) -> dict[str, dataclasses.Field[Any]]:
+        """The fields that `setting` made, which are flags. The other fields are for calls from Python."""
+        _check_decorated(cls)
+        return {field.name: field for field in dataclasses.fields(cls) if field.metadata}
+
+    @classmethod
+    def default_values(cls) -> dict[str, Any]:
+        return {name: _default_of(field) for name, field in cls.declared().items()}
+
+    @classmethod
     def spellings(cls) -> dict[str, str]:
         """From each accepted name, old ones included, to the field's name."""
-        fields = [field for field in dataclasses.fields(cls) if field.metadata]
-        return {name: field.name for field in fields for name in (*field.metadata["aliases"], field.name)}
+        fields = cls.declared()
+        aliases = {alias: name for name, field in fields.items() for alias in field.metadata["aliases"]}
+        return {**aliases, **{name: name for name in fields}}
 
     @classmethod
     def canonical(cls, values: Mapping[str, Any]) -> dict[str, Any]:
@@ -72,119 +101,97 @@ class Settings:
 
     def as_dict(self) -> dict[str, Any]:
         """Every setting as JSON, in a form that the constructor reads back."""
-        fields = [field for field in dataclasses.fields(self) if field.metadata]
-        return {field.name: to_json(getattr(self, field.name)) for field in fields}
+        return {name: to_json(getattr(self, name)) for name in self.declared()}
+
+    @classmethod
+    def help_groups(cls, only_main: bool = False) -> dict[str, list[str]]:
+        """The names of the settings, under the heading of the class that first declared each.
+
+        Settings that were declared outside this package always count as main ones.
+        """
+        groups: dict[str, list[str]] = {}
+        for name, field in cls.declared().items():
+            owner: Any = _declarers(cls, name)[-1]
+            is_ours = owner.__module__.startswith("baselines_imit.")
+            if field.metadata["main"] or not is_ours or not only_main:
+                heading = owner.heading if is_ours else vars(owner).get("heading", owner.__qualname__)
+                groups.setdefault(heading, []).append(name)
+        return groups
+
+    @classmethod
+    def help_entry(cls, name: str, values: Mapping[str, Any]) -> str:
+        """Shows the setting's value in `values`, or else its default."""
+        field = cls.declared()[name]
+        text = field.metadata["help"]
+        if is_restricted(field):
+            text += f" Takes {accepted_values(field)}."
+        text += "".join(f" Also --{alias}." for alias in field.metadata["aliases"])
+        value = to_json(values.get(name, _default_of(field)))
+        return f"  --{name}={value}\n" + textwrap.fill(text, 100, initial_indent=" " * 6, subsequent_indent=" " * 6)
 
     @classmethod
     def help(cls, values: Mapping[str, Any], leave_out: Container[str] = ()) -> str:
-        """An entry for each setting, showing its value in `values` or else its default."""
-        entries = []
-        for field in dataclasses.fields(cls):
-            if field.metadata and field.name not in leave_out:
-                rules = field.metadata
-                aliases = "".join(f" Also --{alias}." for alias in rules["aliases"])
-                valid = f" Takes {_wanted(field)}." if _bounds(rules) or rules["choices"] else ""
-                text = textwrap.fill(
-                    rules["help"] + valid + aliases, 100, initial_indent=" " * 6, subsequent_indent=" " * 6
-                )
-                entries.append(f"  --{field.name}={to_json(values.get(field.name, field.default))}\n{text}")
-        return "\n".join(entries)
+        return "\n".join(cls.help_entry(name, values) for name in cls.declared() if name not in leave_out)
 
 
 def to_json(value: Any) -> Any:
     return value if value is None or isinstance(value, (bool, int, float, str)) else str(value)
 
 
-def convert(field: dataclasses.Field[Any], given: Any) -> Any:
-    """`given` as the field's type, within its range."""
-    kinds = str(field.type).split(" | ")
-    if "None" in kinds and (given is None or (isinstance(given, str) and given in ("None", "null", ""))):
-        return None
-    if not field.metadata or kinds[0] not in _CONVERTERS:
-        return given
-    if given in field.metadata["words"] if isinstance(given, str) else type(given).__name__ in kinds[1:]:
-        return given
-    try:
-        return _CONVERTERS[kinds[0]](given, field.metadata)
-    except (ValueError, TypeError, ArithmeticError):
-        raise UserError(f"{field.name} must be {_wanted(field)}, not {given!r}.") from None
+def _default_of(field: Any) -> Any:
+    return field.default_factory() if field.default is dataclasses.MISSING else field.default
 
 
-def _to_bool(given: Any, rules: Mapping[str, Any]) -> bool:
-    if str(given).lower() not in _TRUTH:
-        raise ValueError
-    return _TRUTH[str(given).lower()]
+def _check_decorated(cls: type) -> None:
+    for owner in cls.__mro__:
+        if any(isinstance(value, dataclasses.Field) for value in vars(owner).values()):
+            raise UserError(f"{owner.__qualname__} declares settings. Put @dataclass above it.")
 
 
-def _to_float(given: Any, rules: Mapping[str, Any]) -> Any:
-    value = given
-    if isinstance(given, str):
-        value = int(given) if given.isdigit() else expressions.parse(given)
-    if isinstance(value, bool) or not isinstance(value, numbers.Real) or not math.isfinite(value):
-        raise ValueError
-    at_least, above, at_most = rules["at_least"], rules["above"], rules["at_most"]
-    if (at_least is not None and value < at_least) or (above is not None and value <= above):
-        raise ValueError
-    if at_most is not None and value > at_most:
-        raise ValueError
-    return float(value)
+def own_fields(cls: type) -> dict[str, dataclasses.Field[Any]]:
+    """The fields that the class's own body declares."""
+    inherited = [field for base in cls.__mro__[1:] if dataclasses.is_dataclass(base) for field in _fields(base)]
+    return {field.name: field for field in _fields(cls) if not any(field is other for other in inherited)}
 
 
-def _to_int(given: Any, rules: Mapping[str, Any]) -> int:
-    value = _to_float(given, rules)
-    if not value.is_integer() or abs(value) >= 2**53:
-        raise ValueError
-    return int(value)
+def _fields(cls: Any) -> tuple[dataclasses.Field[Any], ...]:
+    return dataclasses.fields(cls) if dataclasses.is_dataclass(cls) else ()
 
 
-def _to_schedule(given: Any, rules: Mapping[str, Any]) -> Schedule:
-    value = expressions.parse(given) if isinstance(given, str) else given
-    if not callable(value):
-        return _to_float(given, rules)
-    for fraction_left in np.linspace(1, 0.01, 100).tolist():
-        _to_float(value(fraction_left), rules)
-    return value
+@functools.lru_cache(maxsize=None)
+def _declarations(cls: type) -> list[tuple[type, dict[str, dataclasses.Field[Any]]]]:
+    return [(owner, own_fields(owner)) for owner in cls.__mro__]
 
 
-def _to_text(given: Any, rules: Mapping[str, Any]) -> str:
-    text = os.fspath(given)
-    if not text or (rules["choices"] and text not in rules["choices"]):
-        raise ValueError
-    return text
+def _declarers(cls: Any, name: str) -> list[type]:
+    """The classes that declare or redeclare a field, the one that counts first."""
+    return [owner for owner, fields in _declarations(cls) if name in fields]
 
 
-def _to_dict(given: Any, rules: Mapping[str, Any]) -> dict[str, Any]:
-    value = expressions.parse(given) if isinstance(given, str) else given
-    if not isinstance(value, dict) or not all(isinstance(key, str) for key in value):
-        raise ValueError
-    return value
+def copy_of(field: Any) -> tuple[str, Any, Any]:
+    """For `dataclasses.make_dataclass`."""
+    copy = dataclasses.field(  # type: ignore[call-overload]
+        default=field.default, default_factory=field.default_factory, repr=field.repr, metadata=field.metadata
+    )
+    return field.name, field.type, copy
 
 
-_CONVERTERS: dict[str, Callable[[Any, Mapping[str, Any]], Any]] = {
-    "bool": _to_bool,
-    "int": _to_int,
-    "float": _to_float,
-    "Schedule": _to_schedule,
-    "str": _to_text,
-    "dict": _to_dict,
-}
-
-
-def _bounds(rules: Mapping[str, Any]) -> str:
-    words = {"at_least": "of at least", "above": "above", "at_most": "up to"}
-    return " and".join(f" {word} {rules[rule]}" for rule, word in words.items() if rules[rule] is not None)
-
-
-def _wanted(field: dataclasses.Field[Any]) -> str:
-    bounds, choices = _bounds(field.metadata), field.metadata["choices"]
-    return {
-        "bool": "True or False",
-        "int": f"a whole number{bounds}",
-        "float": f"a number{bounds}",
-        "Schedule": f"a number{bounds}, or a schedule such as 'lambda f: 0.01 * f'",
-        "str": f"one of {', '.join(choices)}" if choices else "text",
-        "dict": """a mapping such as '{"g": 9.8}'""",
-    }[str(field.type).split(" | ")[0]] + "".join(f", or {word}" for word in field.metadata["words"])
+@functools.lru_cache(maxsize=None)
+def compose(*parts: Any, **members: Any) -> Any:
+    """One flat class with the settings of all parts, and with `members`. Parts may share a name only by inheritance."""
+    for part in parts:
+        _check_decorated(part)
+    bases = tuple(part for part in parts if not any(other is not part and issubclass(other, part) for other in parts))
+    union: Any = type("Settings", bases, {})
+    fields = []
+    for name in dict.fromkeys(field.name for base in reversed(bases) for field in _fields(base)):
+        *redeclarers, first = _declarers(union, name)
+        for other in redeclarers:
+            if not issubclass(other, first):
+                raise UserError(f"{first.__qualname__} and {other.__qualname__} both declare '{name}'. Rename one.")
+        # A dataclass would take the field from its first base, even where that base only inherited it.
+        fields.append(copy_of(own_fields([*redeclarers, first][0])[name]))
+    return dataclasses.make_dataclass("Settings", fields, bases=bases, namespace=members)
 
 
 def split_flags(argv: Sequence[str], switches: Container[str] = ()) -> tuple[list[tuple[str, str | None]], list[str]]:
@@ -202,7 +209,7 @@ def split_flags(argv: Sequence[str], switches: Container[str] = ()) -> tuple[lis
         elif (
             previous.startswith("--")
             and "=" not in previous
-            and (previous[2:] not in switches or word.lower() in _TRUTH)
+            and (previous[2:] not in switches or word.lower() in TRUTH)
         ):
             flags[-1] = (previous[2:], word)
         else:
