@@ -1,4 +1,4 @@
-"""Run a paper's experiment, and write its table beside the paper's. The same command goes on after a stop."""
+"""Run a paper's experiment, and write its table beside the paper's. The same command resumes after a stop."""
 
 from __future__ import annotations
 
@@ -8,24 +8,27 @@ import sys
 import time
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Sequence
+from typing import Callable, Sequence
 
 from baselines_imit import envs
 from baselines_imit.commands import record, sweep
 from baselines_imit.commands.parsing import parse_command, say
+from baselines_imit.runs.environment import EnvOptions
 from baselines_imit.runs.plan import Plan
 from baselines_imit.runtime.errors import UserError
 from baselines_imit.runtime.settings import setting
-from baselines_imit.storage.files import atomic_write, user_path
+from baselines_imit.storage.files import atomic_write, check_writable, user_path
+from baselines_imit.studies import gathering, results, verdicts
 from baselines_imit.studies import recipe as recipes
-from baselines_imit.studies import results, verdicts
 from baselines_imit.studies.recipe import Planned, Recipe
+from baselines_imit.studies.results import Results
 from baselines_imit.studies.sweep import safe_name
 from baselines_imit.studies.table import markdown_text
 
 USAGE = "run.py reproduce RECIPE [flags], where RECIPE is a name from --list or a YAML file"
 # For the estimate: seconds to start and score a run, a learner's for a step, and cloning's for a pair.
 START, LEARNER, PAIR = 12.0, 70e-6, 3e-6
+_ENV_FLAGS = EnvOptions.spellings()
 
 
 @dataclass
@@ -33,9 +36,15 @@ class Options(sweep.TrialOptions):
     out: str | None = setting(None, "The folder. None: log/recipes/<name>/<budget>.", aliases=["log_path"])
     budget: str = setting("quick", "paper is the full protocol.", choices=recipes.BUDGETS)
     tasks: str | None = setting(None, "Only these tasks, with commas.", aliases=["task"])
+    methods: str | None = setting(None, "Only these methods, with commas.")
+    trajectories: str | None = setting(None, "Only these numbers of trajectories, with commas.")
+    seeds: str | None = setting(None, "Only these of the recipe's seeds, with commas.")
     experts: str | None = setting(None, "A folder with the paper's own expert policies. None: the shipped data.")
     report_only: bool = setting(False, "Report on the runs that there are, and train none.")
     results: str | None = setting(None, "Rebuild the report from this results.json, with no runs.")
+    merge_into: str | None = setting(
+        None, "A results file that collects scores. The runs that it holds are skipped, and new scores are added to it."
+    )
 
 
 def main(argv: Sequence[str]) -> None:
@@ -43,25 +52,52 @@ def main(argv: Sequence[str]) -> None:
         return say("\n".join(f"{name:15} {recipes.load(name).title}" for name in recipes.names()))
     (word,), options, _ = parse_command(argv, Options, USAGE, "one recipe")
     recipe = recipes.load(word)
-    if options.results is not None:
-        saved = results.read(user_path(options.results), recipe)
-        return _report(recipe, saved, user_path(options.out or Path("log", "recipes", recipe.name, "rebuilt")))
-    folder = user_path(options.out or Path("log", "recipes", recipe.name, options.budget))
-    only = [] if options.tasks is None else [it.strip() for it in options.tasks.split(",")]
-    planned = recipe.plan(options.budget, "shipped" if options.experts is None else "given", only)
-    trials = options.shard_of([it.trial for it in planned])
-    plans = sweep.checked(trials, folder, word)
+    subfolder = options.budget if options.results is None else "rebuilt"
+    folder = user_path(options.out or Path("log", "recipes", recipe.name, subfolder))
+    collection = None if options.merge_into is None else user_path(options.merge_into)
+    if collection is not None:
+        check_writable(collection)
+        if collection.resolve() == (folder / "results.json").resolve():
+            raise UserError(f"{collection} is written anew from the folder's runs each time. Merge into another file.")
+    if options.results is None:
+        return _run(recipe, options, folder, collection)
+    saved = results.read(user_path(options.results), recipe)
+    if not options.dry_run:
+        _report(recipe, _collect(recipe, saved, collection), folder)
+
+
+def _run(recipe: Recipe, options: Options, folder: Path, collection: Path | None) -> None:
+    everything = recipe.plan(options.budget, "shipped" if options.experts is None else "given")
+    planned = _select(everything, options, f"The budget {options.budget} of {recipe.name}")
+    shard = {trial.name for trial in options.shard_of([it.trial for it in planned])}
+    is_whole = len(shard) == len(planned)
+    planned = [it for it in planned if it.trial.name in shard]  # before skipping, so that shards never shift
+    if collection is not None:
+        planned = results.still_to_run(planned, _held(recipe, collection), collection)
+        say(f"{collection} holds {len(shard) - len(planned)} of the {len(shard)} run(s).")
+
+    trials = [it.trial for it in planned]
+    plans = sweep.checked(trials, folder, recipe.name)
     policies = {} if options.experts is None else _find_experts(recipe, planned, user_path(options.experts))
     if options.dry_run:
         minutes, jobs = sum(map(_seconds, plans)) / 60, min(options.parallel_jobs, len(plans)) or 1
         estimate = f"{len(plans)} run(s): roughly {minutes / jobs:,.0f} minutes, {jobs} at a time."
         return say("\n".join([*sweep.listing(trials, folder), estimate]))
-    for task, policy in policies.items():
-        _use_expert(policy, [it for it in planned if it.cell.task == task], folder / "demonstrations")
-    failed = 0 if options.report_only else sweep.run(trials, folder, options)
-    if len(trials) == len(planned):
+
+    failed = 0
+    if trials and not options.report_only:
+        for it, plan in zip(planned, plans):
+            if policies:
+                episodes = max(other.cell.trajectories or 25 for other in everything if other.cell.task == it.cell.task)
+                path = _demonstrations(policies[it.cell.task], it, plan, episodes, folder / "demonstrations")
+                it.trial.settings["expert_trajs_path"] = path
+            gathering.note_commit(folder / it.trial.name)
+        failed = sweep.run(trials, folder, options)
+
+    if is_whole:
         with contextlib.redirect_stdout(sys.stderr):  # an env may print
-            gathered = results.gather(recipe, planned, folder, options.budget)
+            gathered = gathering.gather(recipe, planned, plans, folder, options.budget)
+        gathered = _collect(recipe, gathered, collection)
         results.write(folder / "results.json", gathered)
         _report(recipe, gathered, folder)
     else:
@@ -69,29 +105,69 @@ def main(argv: Sequence[str]) -> None:
     sweep.refuse_failures(failed, trials)
 
 
+def _select(planned: Sequence[Planned], options: Options, what: str) -> list[Planned]:
+    """The runs that the flags name. A task may be named without its version."""
+    filters: list[tuple[str, str | None, Callable[[Planned], list[str]]]] = [
+        ("task", options.tasks, lambda it: [it.cell.task, it.cell.task.rpartition("-v")[0]]),
+        ("method", options.methods, lambda it: [it.cell.method]),
+        ("number of trajectories", options.trajectories, lambda it: [str(it.cell.trajectories)]),
+        ("seed", options.seeds, lambda it: [str(it.seed)]),
+    ]
+    for kind, text, names_of in filters:
+        if text is None:
+            continue
+        wanted = {name.strip() for name in text.split(",")}
+        for name in sorted(wanted.difference(*map(names_of, planned))):
+            known = ", ".join(dict.fromkeys(names_of(it)[0] for it in planned))
+            raise UserError(f"{what} has no {kind} {name}. It has {known}.")
+        planned = [it for it in planned if wanted.intersection(names_of(it))]
+        what += f", for the {kind} {text},"
+    return list(planned)
+
+
+def _held(recipe: Recipe, collection: Path) -> Results | None:
+    return results.read(collection, recipe) if collection.exists() else None
+
+
+def _collect(recipe: Recipe, new: Results, collection: Path | None) -> Results:
+    """Adds the new scores to the collection. Returns all of its runs, and those of `new` that still have no score."""
+    if collection is None:
+        return new
+    merged = results.merged(recipe, _held(recipe, collection), new, collection)
+    if not merged["runs"]:
+        return new
+    results.write(collection, merged)
+    scored = {(results.cell_of(run), run["seed"]) for run in merged["runs"]}
+    missing = [run for run in new["runs"] if (results.cell_of(run), run["seed"]) not in scored]
+    return {**merged, "runs": sorted(merged["runs"] + missing, key=lambda run: run["seed"])}
+
+
 def _find_experts(recipe: Recipe, planned: Sequence[Planned], folder: Path) -> dict[str, Path]:
+    """A task's `expert_file` may go on inside the file, as in policy.h5/snapshots/iter0000480."""
     policies = {}
     for task in dict.fromkeys(it.cell.task for it in planned):
-        name = recipe.tasks[task].get("expert_file")
-        if name is None:
+        if "expert_file" not in recipe.tasks[task]:
             raise UserError(f"The recipe {recipe.name} names no expert_file for {task}. Leave --experts out.")
+        name, _, inside = recipe.tasks[task]["expert_file"].partition("/")
         found = sorted(it for it in folder.rglob("*") if it.name == name)
         if not found:
-            raise UserError(f"There is no {name}, the expert for {task}, in or below {folder}. Check --experts.")
-        policies[task] = found[0]
+            raise UserError(
+                f"There is no {name}, the expert for {task}, in or below {folder}. Check --experts, or name the other "
+                "tasks with --tasks."
+            )
+        policies[task] = found[0] / inside
     return policies
 
 
-def _use_expert(policy: Path, planned: Sequence[Planned], folder: Path) -> None:
-    """Records its demonstrations, once, and points the trials to them."""
-    task, episodes = planned[0].cell.task, max(it.cell.trajectories or 25 for it in planned)
-    path = folder / f"{safe_name(task)}-{episodes}.npz"
+def _demonstrations(policy: Path, planned: Planned, plan: Plan, episodes: int, folder: Path) -> Path:
+    """Records the expert in the env that the run trains on, unless that has been done."""
+    env_flags = [f"--{name}={value}" for name, value in plan.options.as_dict().items() if value and name in _ENV_FLAGS]
+    name = "-".join([safe_name(planned.cell.task), str(episodes), *map(safe_name, env_flags)])
+    path = folder / (f"{name}.npz" if planned.clips_actions else f"{name}-unclipped.npz")
     if not path.exists():
-        record.main(
-            [str(policy), f"--env={task}", f"--episodes={episodes}", "--stochastic", f"--out={path}", "--overwrite"]
-        )
-    for it in planned:
-        it.trial.settings["expert_trajs_path"] = path
+        how = [f"--episodes={episodes}", "--stochastic", f"--clip_actions={planned.clips_actions}"]
+        record.main([str(policy), f"--env={plan.options.env}", *env_flags, *how, f"--out={path}", "--overwrite"])
+    return path
 
 
 def _seconds(plan: Plan) -> float:
@@ -112,7 +188,7 @@ def _step_seconds(task: str, steps: int = 300) -> float:
         return (time.process_time() - start) / steps
 
 
-def _report(recipe: Recipe, gathered: dict[str, Any], folder: Path) -> None:
+def _report(recipe: Recipe, gathered: Results, folder: Path) -> None:
     picture = "plot.png" if verdicts.plot(recipe, gathered, folder / "plot.png") else None
     text = f"# {markdown_text(recipe.name)}\n\n{verdicts.report(recipe, gathered, picture)}\n"
     with atomic_write(folder / "report.md") as file:

@@ -4,20 +4,27 @@ from __future__ import annotations
 
 import collections
 from pathlib import Path
-from typing import Any, Dict, Mapping, Sequence
+from typing import Any, Sequence
 
 import numpy as np
 
-from baselines_imit.studies import figures
-from baselines_imit.studies.recipe import Cell, Recipe
-from baselines_imit.studies.results import cell_of
+from baselines_imit.studies import agreement, figures
+from baselines_imit.studies.recipe import Cell, Published, Recipe
+from baselines_imit.studies.results import Record, Results, by_cell, cell_of
 from baselines_imit.studies.scores import Protocol
 from baselines_imit.studies.summary import bootstrap_interval
 from baselines_imit.studies.table import markdown_grid, markdown_text
 
-Record = Dict[str, Any]  # a run, as in results.json
+__all__ = ["plot", "report", "rows", "table"]
 
+WHOSE_SETTINGS = {"source": "the source's", "own": "ours"}
+_COLUMNS = (
+    *("Task", "Trajectories", "Method", "Settings", "Steps", "Seeds", "Return", "By seed", "Published", "Share"),
+    *("Normalised", "Published, normalised", "Difference", "Verdict"),
+)
 _RULES = {
+    "tolerance": "The difference is our mean less the published one, normalised where the table has such scores, with "
+    "its 95% confidence interval. The tolerance is {:.0%} of the gain over a random policy.",
     "share": "A cell meets the aim if it gains {:.0%} of what the published score gains over a random policy, or "
     "has the published score inside the 95% bootstrap interval of its mean.",
     "margin": "A normalised score is (return - random) / (expert - random). A cell matches if it is within {:g} of the "
@@ -30,76 +37,149 @@ def _normalized(run: Record) -> float:
     return (run["score"] - run["random"]) / span if span else np.nan
 
 
-def _row(recipe: Recipe, cell: Cell, runs: Sequence[Record]) -> dict[str, str]:
-    done, published = [it for it in runs if "missing" not in it], recipe.published(cell)
+def _decimals(scores: Sequence[float]) -> int:
+    return 1 if np.abs(scores).max(initial=0) >= 20 else 2
+
+
+def _by_tolerance(runs: Sequence[Record], published: Published, task: Record, tolerance: float) -> dict[str, str]:
+    """If the source gives an expert's return, each side is normalised by its own expert and random policy."""
+    row = {}
+    if "expert" in task:
+        scores, gain, decimals = [_normalized(it) for it in runs], 1.0, 2
+        std = published.std and published.std / abs(task["expert"] - task["random"])
+        published = Published(_normalized({**task, "score": published.mean}), std, published.seeds)
+        row["Published, normalised"] = f"{published.mean:.2f}"
+    else:
+        scores = [it["score"] for it in runs]
+        gain, decimals = abs(published.mean - runs[0]["random"]), _decimals(scores)
+    if not np.isfinite(scores).all():
+        return row
+    value, low, high = (f"{it:+.{decimals}f}" for it in agreement.difference(scores, published))
+    row["Difference"] = value if len(scores) < agreement.MIN_SEEDS else f"{value} ({low} to {high})"
+    return {**row, "Verdict": agreement.verdict(scores, published, tolerance * gain)}
+
+
+def _by_share(runs: Sequence[Record], published: Published, task: Record, aim: float) -> dict[str, str]:
+    scores, random = [it["score"] for it in runs], runs[0]["random"]
+    if published.mean <= random:
+        return {}
+    share = (np.mean(scores) - random) / (published.mean - random)
+    low, high = bootstrap_interval(scores, lambda it: it.mean(-1))
+    otherwise = "meets, by its interval" if low <= published.mean <= high else "**falls short**"
+    return {"Share": f"{share:.2f}", "Verdict": "meets" if share >= aim else otherwise}
+
+
+def _by_margin(runs: Sequence[Record], published: Published, task: Record, margin: float) -> dict[str, str]:
+    ours, theirs = np.mean([_normalized(it) for it in runs]), _normalized({**task, "score": published.mean})
+    if not np.isfinite(ours):
+        return {}
+    otherwise = agreement.ABOVE if ours > theirs else agreement.BELOW
+    return {
+        "Published, normalised": f"{theirs:.2f}",
+        "Verdict": "matches" if abs(ours - theirs) <= margin else otherwise,
+    }
+
+
+_JUDGES = {"tolerance": _by_tolerance, "share": _by_share, "margin": _by_margin}
+
+
+def _seed_list(seeds: Sequence[int], planned: Sequence[int]) -> str:
+    """Such as '0 to 2, of 5'."""
+    in_a_row = len(seeds) > 2 and list(seeds) == list(range(seeds[0], seeds[-1] + 1))
+    listed = f"{seeds[0]} to {seeds[-1]}" if in_a_row else ", ".join(map(str, seeds))
+    return listed if set(planned) <= set(seeds) else f"{listed} (of {len({*planned, *seeds})})"
+
+
+def _row(recipe: Recipe, cell: Cell, runs: Sequence[Record], planned_seeds: Sequence[int]) -> dict[str, str]:
+    done = [it for it in runs if "missing" not in it]
     scores = [it["score"] for it in done]
-    digits = 1 if np.abs(scores).max(initial=0) >= 20 else 2
-    row = {"Task": cell.task, "Trajectories": str(cell.trajectories or ""), "Method": cell.method}
+    decimals = _decimals(scores)
+    row = {
+        "Task": markdown_text(cell.task),
+        "Trajectories": str(cell.trajectories or ""),
+        "Method": markdown_text(cell.method),
+        "Settings": WHOSE_SETTINGS.get(runs[0].get("settings") or "", ""),
+        "Seeds": _seed_list([it["seed"] for it in runs], planned_seeds),
+        "By seed": ", ".join("--" if "missing" in it else f"{it['score']:.{decimals}f}" for it in runs),
+    }
     if done:
         row["Steps"] = f"{done[0]['curve'][-1][0]:.1e}".replace("e+0", "e") if done[0]["curve"] else ""
-        row["Return"] = f"{np.mean(scores):.{digits}f}" + (f" ± {np.std(scores):.{digits}f}" if done[1:] else "")
-    row["By seed"] = ", ".join("--" if "missing" in it else f"{it['score']:.{digits}f}" for it in runs)
-    normalized = np.mean([_normalized(it) for it in done]) if done else np.nan
-    row["Normalised"] = f"{normalized:.2f}" if np.isfinite(normalized) else ""
+        row["Return"] = f"{np.mean(scores):.{decimals}f}"
+        if len(done) > 1:  # the source's spread, which a tolerance goes with, is a sample's
+            row["Return"] += f" ± {np.std(scores, ddof=int('tolerance' in recipe.verdict)):.{decimals}f}"
+        normalized = np.mean([_normalized(it) for it in done])
+        row["Normalised"] = f"{normalized:.2f}" if np.isfinite(normalized) else ""
+
+    published = recipe.published(cell)
     if published is None:
         return row
-    row["Published"], verdict = f"{published:g}", "no verdict"
-    if "share" in recipe.verdict and done and published > done[0]["random"]:
-        share = (np.mean(scores) - done[0]["random"]) / (published - done[0]["random"])
-        low, high = bootstrap_interval(scores, lambda it: it.mean(-1))
-        row["Share"] = f"{share:.2f}"
-        inside = "meets, by its interval" if low <= published <= high else "**falls short**"
-        verdict = "meets" if share >= recipe.verdict["share"] else inside
-    if "margin" in recipe.verdict and np.isfinite(normalized):
-        theirs = _normalized({**recipe.tasks[cell.task], "score": published})
-        row["Published, normalised"] = f"{theirs:.2f}"
-        apart = "above" if normalized > theirs else "**below**"
-        verdict = "matches" if abs(normalized - theirs) <= recipe.verdict["margin"] else apart
-    return {**row, "Verdict": verdict if len(done) == len(runs) else "incomplete"}
+    row["Published"] = f"{published.mean:g}" + ("" if published.std is None else f" ± {published.std:g}")
+    row["Verdict"] = "no verdict"
+    ((rule, threshold),) = recipe.verdict.items()
+    if done:
+        row.update(_JUDGES[rule](done, published, recipe.tasks[cell.task], threshold))
+    if len(done) < len(runs):
+        row["Verdict"] = "incomplete"
+    return row
 
 
-def table(recipe: Recipe, results: Mapping[str, Any]) -> str:
-    cells = collections.defaultdict(list)
-    for run in results["runs"]:
-        cells[cell_of(run)].append(run)
-    rows = [_row(recipe, cell, runs) for cell, runs in cells.items()]
-    order = ["Task", "Trajectories", "Method", "Steps", "Return", "By seed", "Published", "Share", "Normalised"]
-    columns = [it for it in [*order, "Published, normalised", "Verdict"] if any(row.get(it) for row in rows)]
-    for row in rows:
-        row.update({name: markdown_text(row[name]) for name in ("Task", "Method")})
-    return markdown_grid(columns, [[row.get(it, "") for it in columns] for row in rows])
+def rows(recipe: Recipe, results: Results) -> dict[Cell, dict[str, str]]:
+    """Each cell's row of the table, as Markdown by column."""
+    planned = recipe.seeds_of_the_protocol()
+    cells = by_cell(recipe, results["runs"])
+    return {cell: _row(recipe, cell, runs, planned.get(cell, [])) for cell, runs in cells.items()}
 
 
-def report(recipe: Recipe, results: Mapping[str, Any], picture: str | None) -> str:
-    """Markdown, without a heading."""
-    seeds: Any = collections.defaultdict(dict)
-    for run in results["runs"]:
-        seeds[run["task"]][run["seed"]] = None
-    tasks = collections.defaultdict(list)
-    for task, own in seeds.items():
-        tasks[", ".join(map(str, own))].append(task)
-    listed = [it if len(tasks) == 1 else f"{it} on {', '.join(names)}" for it, names in tasks.items()]
-    training = "the mean training return at the end of each run, with sampled actions"
-    caption = [
-        f"{recipe.title}, with the {results['budget']} budget, on {results['processor']}. Source: {recipe.source}.",
-        f"Scores are {training if recipe.score == 'training' else Protocol()}; ± is the standard deviation over seeds.",
-        f"Seeds: {'; '.join(listed)}.",
+def table(recipe: Recipe, results: Results) -> str:
+    filled = rows(recipe, results).values()
+    columns = [name for name in _COLUMNS if any(row.get(name) for row in filled)]
+    return markdown_grid(columns, [[row.get(name, "") for name in columns] for row in filled])
+
+
+def _caption(recipe: Recipe, results: Results) -> str:
+    if recipe.last_episodes:
+        score = f"the mean return of each run's last {recipe.last_episodes} training episodes, with sampled actions"
+    elif recipe.score == "training":
+        score = "the mean training return at the end of each run, with sampled actions"
+    else:
+        score = str(Protocol(stochastic=recipe.score == "stochastic"))
+    sample = "sample " if "tolerance" in recipe.verdict else ""
+    sentences = [
+        f"{recipe.title}. Source: {recipe.source}.",
+        f"Scores are {score}; ± is the {sample}standard deviation over seeds.",
         *(_RULES[name].format(value) for name, value in recipe.verdict.items()),
-        *([] if recipe.verdict else ["This is a comparison only: it has no published numbers to be judged by."]),
     ]
+    if not any(recipe.published(cell_of(it)) for it in results["runs"]):
+        sentences.append("This is a comparison only: it has no published numbers to be judged by.")
+
+    done = [it for it in results["runs"] if "missing" not in it]
+    commits = collections.Counter(" and ".join(it.get("commits", [])) or "not recorded" for it in done)
+    counts = [f"{name} ({count} run{'s' * (count > 1)})" for name, count in commits.items()]
+    sentences.append(f"Budget: {results['budget']}. Processor: {results['processor']}.")
+    if counts:
+        sentences.append(f"Commit: {', '.join(counts)}.")
+    return markdown_text(" ".join(sentences))
+
+
+def report(recipe: Recipe, results: Results, picture: str | None) -> str:
+    """Markdown, without a heading."""
+    parts = [_caption(recipe, results), table(recipe, results)]
+    if picture:
+        parts.append(f"![{markdown_text(recipe.title)}]({picture})")
     missing = [f"{cell_of(it)}/seed={it['seed']}: {it['missing']}" for it in results["runs"] if "missing" in it]
-    parts = [markdown_text(" ".join(caption)), table(recipe, results)]
-    parts += [f"![{markdown_text(recipe.title)}]({picture})"] if picture else []
     for title, lines in (("Missing runs:", missing), ("How this differs from the source:", results["differences"])):
-        parts += [title, "\n".join(f"- {markdown_text(it)}" for it in lines)] if lines else []
+        if lines:
+            parts += [title, "\n".join(f"- {markdown_text(it)}" for it in lines)]
     return "\n\n".join(parts)
 
 
-def plot(recipe: Recipe, results: Mapping[str, Any], path: Path) -> bool:
+def plot(recipe: Recipe, results: Results, path: Path) -> bool:
     """Returns whether there was anything to draw."""
     panels: Any = collections.defaultdict(lambda: collections.defaultdict(list))
     experts: Any = collections.defaultdict(list)
-    for run in (it for it in results["runs"] if "missing" not in it):
+    for run in results["runs"]:
+        if "missing" in run:
+            continue
         if recipe.plot == "steps" and run["curve"]:
             panels[run["task"]][run["method"]].append(np.transpose(run["curve"]))
             experts[run["task"]] += [] if run["expert"] is None else [run["expert"]]

@@ -10,6 +10,6 @@ runs:
   - {budget: paper, trajectories: [5, 10, 15, 20, 25], seeds: [0, 1, 2, 3, 4]}
   - {budget: quick, task: Reacher-v2, trajectories: [5, 25], seeds: [0, 1, 2]}
 rules:
-  - differs: The settings, data sizes, seeds and demonstrations are this project's, and Ant is left out.
-  - {budget: quick, differs: "One task is run, at two data sizes, with three seeds."}
+  - settings: own
+    differs: The settings, data sizes, seeds and demonstrations are this project's, and Ant is left out.
 tasks: {CartPole-v0: {}, MountainCar-v0: {}, Reacher-v2: {}}

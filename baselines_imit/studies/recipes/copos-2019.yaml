@@ -8,7 +8,8 @@ runs:
   - {budget: paper, seeds: [0, 1, 2, 3, 4]}
   - {budget: quick, task: HalfCheetah-v2, seeds: [0, 1, 2]}
 rules:
-  - set: {num_timesteps: 1e6, save_interval: 50}
-    differs: The tasks, steps and seeds are this project's choice. Each method has its own original's settings.
-  - {budget: quick, set: {num_timesteps: 5e5, num_env: 8}, differs: "One task is run, for half the steps, on eight envs."}
+  - settings: own
+    set: {num_timesteps: 1e6, save_interval: 50}
+    differs: The tasks, steps and seeds are this project's choice. TRPO has the settings of openai/baselines, and COPOS those of the COPOS/SIL fork.
+  - {budget: quick, set: {num_timesteps: 5e5, num_env: 8}, differs: "The quick budget has half the steps, on eight envs."}
 tasks: {HalfCheetah-v2: {}, Hopper-v2: {}}

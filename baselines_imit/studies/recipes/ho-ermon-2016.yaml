@@ -1,51 +1,74 @@
 version: 1
-title: GAIL and cloning from few, thinned trajectories
+title: GAIL and cloning from few, subsampled trajectories
 source: Ho and Ermon 2016, Generative Adversarial Imitation Learning (arXiv:1606.03476), Tables 1 and 3
-verdict: {margin: 0.1}
+verdict: {tolerance: 0.1}
 plot: trajectories
 methods:
   BC: {alg: bc, preset: ho-ermon-2016}
+  Clipped BC: {alg: bc, preset: ho-ermon-2016}
   GAIL: {alg: gail, preset: ho-ermon-2016}
+  Tuned GAIL: {alg: gail, preset: tuned, num_env: 8, data_subsample_freq: 20}
+compare_with: {Clipped BC: BC, Tuned GAIL: GAIL}
 runs:
-  - {budget: paper, task: [CartPole-v0, MountainCar-v0], trajectories: [1, 4, 7, 10], seeds: [0, 1, 2, 3, 4, 5, 6]}
-  - {budget: paper, task: Reacher-v2, trajectories: [4, 11, 18], seeds: [0, 1, 2, 3, 4, 5, 6]}
-  - {budget: paper, task: [HalfCheetah-v2, Hopper-v2, Walker2d-v2, Ant-v2], trajectories: [4, 11, 18, 25], seeds: [0]}
-  - {budget: quick, task: [CartPole-v0, MountainCar-v0], trajectories: [1, 10], seeds: [0, 1, 2]}
-  - {budget: quick, task: [HalfCheetah-v2, Hopper-v2, Walker2d-v2, Ant-v2], trajectories: [4, 25], seeds: [0]}
+  # The paper's table. It has seven runs of each small task and one of each other; a verdict needs three or more.
+  - {budget: paper, method: BC, task: [CartPole-v0, MountainCar-v0], trajectories: [1, 4, 7, 10], seeds: [0, 1, 2, 3, 4, 5, 6, 7]}
+  - {budget: paper, method: GAIL, task: [CartPole-v0, MountainCar-v0], trajectories: [1, 4, 7, 10], seeds: [0, 1, 2, 3, 4, 5, 6]}
+  - {budget: paper, method: BC, task: Reacher-v2, trajectories: [4, 11, 18], seeds: [0, 1, 2, 3, 4, 5, 6, 7]}
+  - {budget: paper, method: GAIL, task: Reacher-v2, trajectories: [4, 11, 18], seeds: [0, 1, 2, 3, 4, 5, 6]}
+  - {budget: paper, method: BC, task: [HalfCheetah-v2, Hopper-v2, Walker2d-v2, Ant-v2], trajectories: [4, 11, 18, 25], seeds: [0, 1, 2, 3, 4, 5, 6, 7]}
+  - {budget: paper, method: GAIL, task: [HalfCheetah-v2, Hopper-v2, Walker2d-v2, Ant-v2], trajectories: [4, 11, 18, 25], seeds: [0, 1, 2]}
+  # No demonstrations of Humanoid are shipped.
+  - {budget: paper, experts: given, method: BC, task: Humanoid-v2, trajectories: [80, 160, 240], seeds: [0, 1, 2, 3, 4, 5, 6, 7]}
+  - {budget: paper, experts: given, method: GAIL, task: Humanoid-v2, trajectories: [80, 160, 240], seeds: [0, 1, 2]}
+  # This project's rows beside it.
+  - {budget: paper, method: Clipped BC, task: [HalfCheetah-v2, Hopper-v2, Walker2d-v2, Ant-v2], trajectories: [4, 25], seeds: [0, 1, 2, 3, 4, 5, 6, 7]}
+  - {method: Tuned GAIL, task: [CartPole-v0, MountainCar-v0], trajectories: [1, 10], seeds: [0, 1, 2]}
+  - {budget: paper, method: Tuned GAIL, task: [HalfCheetah-v2, Hopper-v2, Walker2d-v2, Ant-v2], trajectories: [4, 25], seeds: [0, 1, 2]}
+  - {budget: paper, experts: given, method: Tuned GAIL, task: Humanoid-v2, trajectories: [80], seeds: [0, 1, 2]}
+  - {budget: quick, method: BC, task: [CartPole-v0, MountainCar-v0], trajectories: [1, 10], seeds: [0, 1, 2]}
+  - {budget: quick, method: [BC, Tuned GAIL], task: [HalfCheetah-v2, Hopper-v2, Walker2d-v2, Ant-v2], trajectories: [4, 25], seeds: [0]}
 rules:
-  - differs: >-
-      The MuJoCo tasks are -v2, not -v1, so each side is normalised by its own expert and random policy. Ant's contact forces
-      are zero. Acrobot-v0, which gym withdrew, and Humanoid are left out.
-  - differs: Actions are clipped to their bounds in the demonstrations and in scoring. Every seed has the same trajectories.
+  - settings: own
+    differs: >-
+      The MuJoCo tasks are -v2, not -v1, so each side is normalised by its own expert and random policy. Acrobot-v0, which
+      gym withdrew, is left out. Every seed has the same trajectories.
   - {experts: shipped, differs: "The demonstrations are this project's, of other experts than the paper's."}
   - {experts: given, differs: "The demonstrations are recorded anew from the paper's experts, with sampled actions."}
-  - {method: BC, differs: "With continuous actions, BC keeps the epoch with the least squared error on the pairs held out."}
-  - {budget: paper, method: GAIL, differs: "The value function is fitted by Adam, not within a trust region."}
-  - budget: quick
-    method: GAIL
-    set: {preset: tuned, num_env: 8, data_subsample_freq: 20}
+  - {experts: given, method: [BC, GAIL], settings: source, actions: unclipped}
+  # The paper's experts observe contact forces, which are zero in the -v2 tasks.
+  - {experts: given, method: [BC, GAIL], task: Ant-v2, set: {env_kwargs: {contact_forces: True}}}
+  - {task: Humanoid-v2, set: {env_kwargs: {contact_forces: True}}}
+  - method: [BC, Clipped BC]
+    differs: With continuous actions, BC keeps the epoch with the least squared error on the validation set.
+  - method: Clipped BC
+    differs: Clipped BC is BC with actions clipped to their bounds, in the demonstrations and in evaluation.
+  - {method: GAIL, set: {save_interval: 10}, differs: "GAIL's value function is fitted by Adam, not within a trust region."}
+  - method: Tuned GAIL
     differs: >-
-      GAIL has this project's tuned settings, with a gradient penalty, smaller batches and networks of 64 units, and far
-      fewer steps than the paper's 1.5e6 for the classic tasks and 25e6 for the others.
-  - {budget: quick, method: GAIL, task: CartPole-v0, set: {data_subsample_freq: 10}}
-  - {budget: quick, method: GAIL, task: MountainCar-v0, set: {data_subsample_freq: 5}}
-  - {budget: quick, method: GAIL, task: Ant-v2, set: {num_timesteps: 3e6}}
-  - {budget: quick, differs: "Only the smallest and largest data sizes are run, Reacher is not, and the classic tasks have three seeds in place of seven."}
+      Tuned GAIL has a gradient penalty, smaller batches, networks of 64 units and clipped actions, and takes far fewer steps
+      than the paper's 1.5e6 for the classic tasks and 25e6 for the others. Its Ant observes no contact forces.
+  - {method: Tuned GAIL, task: CartPole-v0, set: {data_subsample_freq: 10}}
+  - {method: Tuned GAIL, task: MountainCar-v0, set: {data_subsample_freq: 5}}
+  - {method: Tuned GAIL, task: Ant-v2, set: {num_timesteps: 3e6}}
+  - {method: Tuned GAIL, task: Humanoid-v2, set: {num_timesteps: 2e7, init_std: 0.5, save_interval: 50}}
 tasks:
   CartPole-v0:
     expert_file: CartPole-v0.h5
+    source_seeds: 7
     random: 18.64
     expert: 200.0
     BC: {1: 72.02, 4: 169.18, 7: 188.60, 10: 177.19}
     GAIL: {1: 200.0, 4: 200.0, 7: 200.0, 10: 200.0}
   MountainCar-v0:
     expert_file: MountainCar-v0.h5
+    source_seeds: 7
     random: -200.0
     expert: -98.75
     BC: {1: -136.76, 4: -133.25, 7: -127.34, 10: -123.14}
     GAIL: {1: -101.55, 4: -101.35, 7: -99.90, 10: -100.83}
   Reacher-v2:
     expert_file: log_Reacher-v1_4.h5
+    source_seeds: 7
     random: -43.21
     expert: -4.09
     BC: {4: -10.97, 11: -6.23, 18: -4.76}
@@ -63,7 +86,7 @@ tasks:
     BC: {4: 50.57, 11: 1025.84, 18: 1949.09, 25: 3383.96}
     GAIL: {4: 3614.22, 11: 3615.00, 18: 3600.70, 25: 3560.85}
   Walker2d-v2:
-    expert_file: walker_eb5b2e_1.h5
+    expert_file: walker_eb5b2e_1.h5/snapshots/iter0000480
     random: 0.57
     expert: 6717.08
     BC: {4: 32.18, 11: 5946.81, 18: 1263.82, 25: 1599.36}
@@ -74,3 +97,9 @@ tasks:
     expert: 4228.37
     BC: {4: 1611.75, 11: 3065.59, 18: 2597.22, 25: 3235.73}
     GAIL: {4: 3186.80, 11: 3306.67, 18: 3033.87, 25: 4132.90}
+  Humanoid-v2:
+    expert_file: log_humanoid_1.h5/snapshots/iter0001940
+    random: 122.87
+    expert: 9575.40
+    BC: {80: 1397.06, 160: 3655.14, 240: 5660.53}
+    GAIL: {80: 10200.73, 160: 10119.80, 240: 10361.94}

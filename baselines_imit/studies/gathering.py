@@ -1,0 +1,149 @@
+"""From the run folders of a recipe to its results: each run's score, curve and commit."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import platform
+import re
+import subprocess
+from pathlib import Path
+from typing import Any, Sequence
+
+import numpy as np
+
+import baselines_imit
+from baselines_imit.bench.results import get_monitor_files, read_log
+from baselines_imit.demos import rollout
+from baselines_imit.formats import load_policy
+from baselines_imit.formats.files import read_model
+from baselines_imit.runs.environment import EnvOptions, build_scoring_env
+from baselines_imit.runs.plan import Plan, RunOptions
+from baselines_imit.runs.resume import FREE
+from baselines_imit.runtime.errors import UserError
+from baselines_imit.storage.files import atomic_write
+from baselines_imit.studies import figures, scores
+from baselines_imit.studies.recipe import Planned, Recipe
+from baselines_imit.studies.results import FORMAT, VERSION, Record, Results
+from baselines_imit.studies.runs import Run, find_runs
+
+__all__ = ["gather", "note_commit"]
+
+CURVE_POINTS = 40
+
+
+def gather(recipe: Recipe, planned: Sequence[Planned], plans: Sequence[Plan], folder: Path, budget: str) -> Results:
+    """`plans` has the full settings of each of `planned`. A run with no score has `missing`, the reason, instead."""
+    runs = []
+    for it, plan in zip(planned, plans):
+        record = {**it.cell._asdict(), "seed": it.seed, "settings": it.whose_settings}
+        try:
+            run = _finished_run(folder / it.trial.name, it, plan)
+            record.update(_measure(recipe, run, plan, it.clips_actions))
+            record.update(commits=_commits_of(run.folder), protocol=it.protocol)
+        except UserError as error:
+            record["missing"] = str(error)
+        runs.append(record)
+    return {
+        "format": FORMAT,
+        "version": VERSION,
+        "recipe": recipe.name,
+        "budget": budget,
+        "processor": _processor(),
+        "differences": list(dict.fromkeys(text for it in planned for text in it.differences)),
+        "runs": runs,
+    }
+
+
+def _finished_run(folder: Path, planned: Planned, plan: Plan) -> Run:
+    if not (folder / "config.json").exists():
+        raise UserError("it has not started")
+    (run,) = find_runs([folder])
+    if not run.is_finished:
+        raise UserError("it has not finished")
+    wanted = plan.as_dict()
+    for name in plan.settings.canonical(RunOptions.canonical(planned.trial.settings)):
+        if name not in FREE and wanted.get(name) is not None and run.settings.get(name, wanted[name]) != wanted[name]:
+            raise UserError(f"it ran with {name}={run.settings[name]}, not the recipe's {wanted[name]}")
+    return run
+
+
+def _measure(recipe: Recipe, run: Run, plan: Plan, clips_actions: bool) -> Record:
+    module = plan.options.env.rpartition(":")[0]  # the recipe names it, so it may be imported
+    protocol = scores.Protocol(stochastic=recipe.score == "stochastic", modules=module or None)
+    try:
+        steps, returns = figures.learning_curve(run)
+    except UserError:  # as for cloning
+        if recipe.score == "training":
+            raise
+        steps = returns = np.zeros(0)
+
+    if recipe.last_episodes:
+        score = _last_training_returns(run, recipe.last_episodes).mean()
+    elif recipe.score == "training":
+        score = returns[-1]
+    elif clips_actions:
+        score = scores.score_of(run, protocol)
+    else:
+        score = _score_unclipped(run, plan.options, protocol)
+
+    parts = [it for it in np.array_split(np.c_[steps, returns], CURVE_POINTS) if len(it)]
+    return {
+        "score": float(score),
+        "random": scores.random_return(run, protocol),
+        "expert": run.config.get("demonstrations", {}).get("return_mean"),
+        "curve": [[int(it[-1, 0]), float(f"{it[:, 1].mean():.4g}")] for it in parts],
+    }
+
+
+def _last_training_returns(run: Run, episodes: int) -> np.ndarray:
+    """From the monitor files, since each learner logs a mean over a window of its own."""
+    logs = [read_log(path) for path in get_monitor_files(run.folder)]
+    if sum(len(log.columns.get("r", ())) for log in logs) < episodes:
+        raise UserError(f"it has logged fewer than {episodes} episodes")
+    times = np.concatenate([log.columns["t"] + log.header.get("t_start", 0) for log in logs])
+    returns = np.concatenate([log.columns["r"] for log in logs])
+    return returns[np.argsort(times, kind="stable")][-episodes:]
+
+
+def _score_unclipped(run: Run, options: EnvOptions, protocol: Any) -> float:
+    with contextlib.closing(build_scoring_env(options)) as env:
+        policy = load_policy(read_model(run.folder).fitted_to(env))
+        policy.clips = False
+        return rollout.evaluate(policy, env, protocol.episodes, deterministic=not protocol.stochastic).return_mean
+
+
+def _processor() -> str:
+    with contextlib.suppress(OSError, IndexError):
+        return re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())[0]
+    return platform.processor() or platform.machine()
+
+
+def note_commit(run_folder: Path) -> None:
+    """Records the commit that is about to train this run, beside its folder. A resumed run may have several."""
+    started = (run_folder / "config.json").exists()
+    if started and find_runs([run_folder])[0].is_finished:
+        return
+    earlier = (_commits_of(run_folder) or ["unknown"]) if started else []
+    with atomic_write(_commit_file(run_folder)) as file:
+        file.write("\n".join(dict.fromkeys([*earlier, _current_commit()])).encode())
+
+
+def _commit_file(run_folder: Path) -> Path:
+    return run_folder.with_name(f"{run_folder.name}.commit")
+
+
+def _commits_of(run_folder: Path) -> list[str]:
+    path = _commit_file(run_folder)
+    return path.read_text(encoding="utf-8").split() if path.exists() else []
+
+
+@functools.lru_cache(maxsize=None)
+def _current_commit() -> str:
+    """It ends in -dirty if tracked files have been edited. An installed package gives its version instead."""
+    checkout = Path(baselines_imit.__file__).parents[1]
+    if (checkout / ".git").exists():
+        command = ["git", "describe", "--always", "--dirty", "--exclude=*"]
+        with contextlib.suppress(OSError, subprocess.CalledProcessError):
+            return subprocess.run(command, cwd=checkout, check=True, capture_output=True, text=True).stdout.strip()
+    return f"v{baselines_imit.__version__}"

@@ -1,0 +1,74 @@
+"""Writes the tables of docs/results.md and the plots beside this file, from the scores beside it.
+
+python docs/results/rebuild.py
+"""
+
+from __future__ import annotations
+
+import collections
+import re
+from pathlib import Path
+
+from baselines_imit.studies import agreement, results, verdicts
+from baselines_imit.studies import recipe as recipes
+from baselines_imit.studies.table import markdown_grid
+
+FOLDER = Path(__file__).resolve().parent
+PAGE = FOLDER.with_suffix(".md")
+GENERATED = re.compile(r"(<!-- begin (\S+) -->\n).*?(<!-- end -->)", re.DOTALL)
+OUTCOMES = {
+    agreement.AGREES: "agree",
+    agreement.ABOVE: "above",
+    agreement.BELOW: "below",
+    agreement.UNDECIDED: "with too few seeds",
+}
+
+
+def committed() -> dict[str, tuple[recipes.Recipe, results.Results]]:
+    """The recipes that have a results file here."""
+    found = [recipes.load(path.stem) for path in sorted(FOLDER.glob("*.json"))]
+    return {recipe.name: (recipe, results.read(FOLDER / f"{recipe.name}.json", recipe)) for recipe in found}
+
+
+def tally(rows: list[dict[str, str]], words: dict[str, str]) -> str:
+    counts = collections.Counter(row.get("Verdict") for row in rows)
+    return ", ".join(f"{counts[verdict]} {word}" for verdict, word in words.items() if counts[verdict])
+
+
+def overview_row(recipe: recipes.Recipe, saved: results.Results) -> list[str]:
+    cells = {recipe.source_cell(cell) for cell in recipe.seeds_of_the_protocol()}
+    rows = verdicts.rows(recipe, saved).values()
+    faithful = [row for row in rows if row["Settings"] == verdicts.WHOSE_SETTINGS["source"]]
+    others = [row for row in rows if row not in faithful]
+    start = [f"[{recipe.name}](#{recipe.name})", str(len(cells)), str(len(faithful))]
+    if not recipe.verdict:
+        return [*start, "a comparison", "", str(len(others) or "")]
+    agreeing = sum(row["Verdict"] == agreement.AGREES for row in faithful)
+    rest = tally(faithful, {verdict: word for verdict, word in OUTCOMES.items() if verdict != agreement.AGREES})
+    return [*start, str(agreeing), rest, f"{len(others)}: {tally(others, OUTCOMES)}" if others else ""]
+
+
+def overview() -> str:
+    columns = [
+        "Paper",
+        "Cells",
+        "Run by its protocol",
+        "Of those, agree",
+        "The rest of those",
+        "Rows with our settings",
+    ]
+    judged_first = sorted(committed().values(), key=lambda it: not it[0].verdict)
+    return markdown_grid(columns, [overview_row(*it) for it in judged_first])
+
+
+def rebuilt(page: str) -> str:
+    """Fills each block between <!-- begin NAME --> and <!-- end -->, where NAME is a recipe or 'overview'."""
+    blocks = {name: verdicts.report(*it, f"results/{name}.png") for name, it in committed().items()}
+    blocks["overview"] = overview()
+    return GENERATED.sub(lambda block: f"{block[1]}\n{blocks[block[2]]}\n\n{block[3]}", page)
+
+
+if __name__ == "__main__":
+    PAGE.write_text(rebuilt(PAGE.read_text("utf-8")), "utf-8")
+    for name, (recipe, saved) in committed().items():
+        verdicts.plot(recipe, saved, FOLDER / f"{name}.png")
