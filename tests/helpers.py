@@ -29,6 +29,11 @@ needs_namespace = pytest.mark.skipif(
 )
 
 
+def slow(*values):
+    """A case of `parametrize` that `make test` leaves to `make test-slow`."""
+    return pytest.param(*values, marks=pytest.mark.slow)
+
+
 def golden(name):
     with np.load(TESTS / "golden" / f"{name}.npz") as file:
         return dict(file)

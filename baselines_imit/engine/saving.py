@@ -4,101 +4,156 @@ from __future__ import annotations
 
 import collections
 import contextlib
+import re
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Iterator
+
+import numpy as np
 
 from baselines_imit import logger
+from baselines_imit.engine import state_file
 from baselines_imit.formats.statistics import write_statistics
 from baselines_imit.runtime import mpi
-from baselines_imit.storage import archive
+from baselines_imit.runtime.errors import TrainingError
 from baselines_imit.storage.files import PathLike, user_path
 
 if TYPE_CHECKING:
     from baselines_imit.engine.learner import Learner
 
-STATE_VERSION = 1
+STATE_VERSION = state_file.VERSION
 STATE_INTERVAL = 20
 PREVIOUS_STATE = "state-previous"
 
+_watches: dict[Path, Any] = {}  # by the folder that is saved to
+
 
 def write_state(path: PathLike, state: dict[str, Any]) -> None:
-    """Also notes how far the logs have come, so that a resumed run can drop what was written later."""
-    world, log = mpi.world(), logger.Logger.CURRENT
-    monitors = [] if log is None or log.dir is None else Path(log.dir).glob(f"{world.rank}.*.monitor.csv")
-    ranks = world.allgather((state["own"], {path.name: path.stat().st_size for path in monitors}))
-    if world.rank == 0:
-        logs = {
-            "rows": log.rows if log else 0,
-            "sizes": {name: size for _, sizes in ranks for name, size in sizes.items()},
-        }
-        tree = {"shared": state["shared"], "ranks": [own for own, _ in ranks], "logs": logs}
-        archive.write(user_path(path), "state", STATE_VERSION, tree, durable=True)
+    """Also notes how far the logs have come, so that a resumed run can drop what was written later.
+
+    All ranks must call it. The arrays in `state` may be views of large buffers: they are not copied.
+    """
+    log = logger.Logger.CURRENT
+    by_rank = mpi.world().allgather(_monitor_sizes(log.dir) if log and log.dir else {})
+    logs = {"rows": log.rows if log else 0, "sizes": {name: size for sizes in by_rank for name, size in sizes.items()}}
+    state_file.write(user_path(path), state["shared"], state["own"], logs)
+
+
+def _monitor_sizes(folder: str) -> dict[str, int]:
+    """Of this rank's files. Rank 0 adds those of ranks that the run had before it was resumed on fewer."""
+    world, sizes = mpi.world(), {}
+    for path in Path(folder).glob("*.*.monitor.csv"):
+        rank = path.name.partition(".")[0]
+        if rank.isdigit() and world.rank == (int(rank) if int(rank) < world.size else 0):
+            sizes[path.name] = path.stat().st_size
+    return sizes
 
 
 def read_state_here(path: PathLike) -> dict[str, Any]:
-    with archive.reading(user_path(path), "state", STATE_VERSION) as tree:
-        return {name: tree[name] for name in ("shared", "ranks", "logs")}
+    """`shared`, `logs`, and in `ranks` the own state of every rank."""
+    return state_file.read_whole(user_path(path))
 
 
 def read_state(path: PathLike) -> dict[str, Any]:
-    """Rank 0 reads it for all."""
-    return mpi.world().from_root(lambda: read_state_here(path))
+    """Rank 0 reads it for all, who must all call it. In `ranks`, each gets its own state, and None for the others'."""
+    return state_file.read(user_path(path))
+
+
+@contextlib.contextmanager
+def watched(folder: Path, watch: Any) -> Iterator[None]:
+    """Inside the block, a Saver asks `watch` before it writes to `folder`: a FolderWatch on rank 0, else None."""
+    _watches[folder] = watch
+    try:
+        yield
+    finally:
+        del _watches[folder]
 
 
 class Saver:
-    """Rank 0 writes model-<i> and rms-<i> after iteration i, counted from 0. Without `checkpoint_dir`, nothing."""
+    """Rank 0 writes model-<i> and rms-<i> after iteration i, counted from 0. Without `checkpoint_dir`, nothing.
+
+    All ranks must call its methods.
+    """
 
     def __init__(self, learner: Learner, saves_state: bool = True) -> None:
-        settings, self._saves_state = learner.settings, saves_state
-        self._learner, self.keeps_state = learner, settings.checkpoint_dir is not None
+        settings = learner.settings
+        self._learner, self._saves_state = learner, saves_state
+        self.keeps_state = settings.checkpoint_dir is not None
         self._folder = user_path(settings.checkpoint_dir or "")
+        self._writes = self.keeps_state and mpi.world().rank == 0
         self._interval, self._keep = (1, 0) if settings.store_ckpt else (settings.save_interval, settings.keep_last)
-        self._saved = collections.deque(range(0, learner.iteration, self._interval or 1))
+        self._saved = collections.deque(self._saved_earlier() if self._writes else [])
 
-    def _save(self, label: Any) -> None:
-        if self.keeps_state and mpi.world().rank == 0:
-            for name, write in {**self._learner.other_files(), "model": self._learner.save}.items():
-                write(self._folder / f"{name}-{label}")
+    def _saved_earlier(self) -> list[int]:
+        matches = [re.fullmatch(r"model-(\d+)", path.name) for path in self._folder.glob("model-*")]
+        return sorted(int(match[1]) for match in matches if match and int(match[1]) < self._learner.iteration)
 
     def at_start(self) -> None:
-        if self.keeps_state and self._learner.pretrained_score is not None and mpi.world().rank == 0:
+        if self._writes and self._learner.pretrained_score is not None:
             self._learner.save(self._folder / "model-pretrained")
 
     def after_iteration(self) -> None:
         if not self.keeps_state:
             return
+        self._stop_if_files_are_lost()
         index = self._learner.iteration - 1
-        if self._interval and index % self._interval == 0 and mpi.world().rank == 0:
-            write_statistics(self._folder / f"rms-{index}", *self._learner.agent.statistics())
-            self._save(index)
+        if self._writes and self._interval and index % self._interval == 0:
+            self._save_iteration(index)
             self._saved.append(index)
             while 0 < self._keep < len(self._saved):
-                oldest = self._saved.popleft()
-                for name in ("model", "rms", *self._learner.other_files()):
-                    with contextlib.suppress(FileNotFoundError):
-                        (self._folder / f"{name}-{oldest}").unlink()
+                self._remove_iteration(self._saved.popleft())
         if self._learner.iteration % STATE_INTERVAL == 0:
             self.save_state()
 
-    def save_state(self) -> None:
-        """The state before is kept until the run ends, in case this one is torn by a power cut."""
-        if not self._saves_state:
-            return
-        if self._learner.settings.before_state is not None:
-            self._learner.settings.before_state()
-        path = self._folder / "state"
-        if mpi.world().rank == 0 and path.exists():
-            path.replace(self._folder / PREVIOUS_STATE)
-        self._learner.save_state(path)
-
     def at_end(self) -> None:
         if self.keeps_state:
+            self._stop_if_files_are_lost()
             self.save_state()
-        self._save("final")
-        if self.keeps_state and mpi.world().rank == 0:
+        if self._writes:
+            self._save_models("final")
             with contextlib.suppress(FileNotFoundError):
                 (self._folder / PREVIOUS_STATE).unlink()
         settings = self._learner.settings
         file = None if settings.has_bgail_paths else getattr(settings, "save_path", None)
         if file is not None and mpi.world().rank == 0:
             self._learner.save(file)
+
+    def save_state(self) -> None:
+        if self._saves_state and self._learner.settings.before_state is not None:
+            self._learner.settings.before_state()
+        self._replace_state()
+
+    def _replace_state(self) -> None:
+        """The state before is kept until the run ends, in case a power cut corrupts this one."""
+        if not self._saves_state:
+            return
+        path = self._folder / "state"
+        if self._writes and path.exists():
+            path.replace(self._folder / PREVIOUS_STATE)
+        self._learner.save_state(path)
+
+    def _save_models(self, label: int | str) -> None:
+        for name, write in {**self._learner.other_files(), "model": self._learner.save}.items():
+            write(self._folder / f"{name}-{label}")
+
+    def _save_iteration(self, index: int) -> None:
+        write_statistics(self._folder / f"rms-{index}", *self._learner.agent.statistics())
+        self._save_models(index)
+
+    def _remove_iteration(self, index: int) -> None:
+        for name in ("model", "rms", *self._learner.other_files()):
+            with contextlib.suppress(FileNotFoundError):
+                (self._folder / f"{name}-{index}").unlink()
+
+    def _stop_if_files_are_lost(self) -> None:
+        """Saves what was learned where it is safe, and then raises a TrainingError on all ranks."""
+        if self._folder not in _watches:
+            return
+        world, watch = mpi.world(), _watches[self._folder]
+        is_lost = watch is not None and watch.loss() is not None
+        if not world.sum(np.array([is_lost], np.int32))[0]:
+            return
+        self._folder, message = world.from_root(lambda: watch.rescue())
+        if self._writes:
+            self._save_iteration(max(0, self._learner.iteration - 1))
+        self._replace_state()
+        raise TrainingError(message)

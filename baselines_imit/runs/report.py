@@ -35,7 +35,7 @@ def write_json(path: Path, contents: Mapping[str, Any]) -> None:
         file.write(json.dumps(contents, indent=2).encode() + b"\n")
 
 
-def write_config(folder: Path, plan: Plan, argv: Sequence[str], resumed: bool) -> None:
+def write_config(folder: Path, plan: Plan, argv: Sequence[str], resumed: bool, record: Mapping[str, Any]) -> None:
     """A resumed run keeps its first command, and lists the later ones."""
     versions = {"python": platform.python_version(), "baselines_imit": baselines_imit.__version__}
     libraries = {"numpy": np, "tensorflow": tf, "gym": gym}
@@ -48,6 +48,7 @@ def write_config(folder: Path, plan: Plan, argv: Sequence[str], resumed: bool) -
         "ranks": mpi.world().size,
         "settings": plan.as_dict(),
         "versions": versions,
+        **record,
     }
     if plan.settings.uses_demonstrations:
         demos = plan.settings.demonstrations

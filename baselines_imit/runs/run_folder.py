@@ -14,8 +14,10 @@ from typing import Iterator
 from baselines_imit.runs.plan import Plan
 from baselines_imit.runtime.errors import UserError
 
+SAVED_FILES = ("model", "rms", "reward", "inverse-model", "sb-model")  # each as <name>-<i> and <name>-final
 _RUN_FILES = re.compile(
-    r"config\.json|(evaluation|scores)\.json|learning_curve\.png|state(-previous|-torn)?|(model|rms|reward|inverse-model|sb-model)-(\d+|final)"
+    r"config\.json|(evaluation|scores)\.json|learning_curve\.png|state(-previous|-torn)?"
+    rf"|({'|'.join(SAVED_FILES)})-(\d+|final)"
     r"|model-pretrained|pretrained\.json|inverse_model_loss\.png|.*monitor\.csv"
     r"|log(-rank\d+)?\.txt|progress(-rank\d+)?\.(csv|json)|tb(-rank\d+)?|videos|wandb|(wandb|mlflow)-id"
 )

@@ -17,11 +17,10 @@ from baselines_imit import logger, registry
 from baselines_imit.adversarial.reward_file import load_reward
 from baselines_imit.common.vec_env import VecVideoRecorder
 from baselines_imit.demos import rollout
-from baselines_imit.engine import saving
 from baselines_imit.engine.learner import Learner
 from baselines_imit.envs.raw import as_vec_env
 from baselines_imit.envs.stand_in import NO_ENV, StandIn
-from baselines_imit.runs import report, resume, run_folder
+from baselines_imit.runs import folder_watch, inputs, report, resume, run_folder
 from baselines_imit.runs.environment import build_env, build_scoring_env
 from baselines_imit.runs.plan import Plan
 from baselines_imit.runs.relay import Relay
@@ -30,34 +29,46 @@ from baselines_imit.runtime.env_api import env_id_of, env_kwargs_of
 from baselines_imit.runtime.errors import UserError
 from baselines_imit.runtime.gym import Env
 from baselines_imit.runtime.policy import Policy
+from baselines_imit.runtime.settings import split_flags
 from baselines_imit.runtime.terminal import terminal_width
-from baselines_imit.storage.files import check_writable, user_path
+from baselines_imit.storage.files import check_writable, noting_inputs, user_path
 from baselines_imit.storage.log_formats import MessageOutputFormat
 from baselines_imit.storage.video import VideoWriter
 
 
 def run(plan: Plan, argv: Sequence[str]) -> Learner | None:
-    """`argv` is only recorded. Nothing is created or moved until every input has been read and checked.
+    """`argv` is the command that gave the plan. Nothing is created or moved until every input has been checked.
 
     Returns the model, or None if the run that was to be resumed is finished.
     """
     options, world = plan.options, mpi.world()
     made = plan.settings.stand_in() if options.env == NO_ENV else build_scoring_env(options)
     with contextlib.closing(made) as eval_env:
-        names = {name: getattr(eval_env, name) for name in ("observation_space", "action_space", "spec")}
-        plan = Plan(options, plan.settings.with_inputs(SimpleNamespace(num_envs=options.num_env, **names)))
-        if options.reward_type is not None:
-            plan.settings.reward_fn = load_reward(options.reward_type, options.reward_path, eval_env)
+        with noting_inputs() as opened:
+            plan = _with_inputs(plan, eval_env)
         is_file = options.save_path is not None and not plan.settings.has_bgail_paths
         model_path = user_path(options.save_path or "") if is_file else None
         if model_path is not None:
             world.from_root(lambda: check_writable(model_path))
         world.from_root(lambda: _check_rendering(plan, eval_env))
 
-        model = _train(plan, argv, eval_env, model_path) if plan.trains else _only_load(plan, eval_env, model_path)
+        if plan.trains:
+            fingerprints = world.from_root(lambda: inputs.fingerprints(plan, opened))
+            model = _train(plan, argv, eval_env, model_path, fingerprints)
+        else:
+            model = _only_load(plan, eval_env, model_path)
         if model is not None and options.play and world.rank == 0:
             _play(model.agent.actor(), eval_env)
     return model
+
+
+def _with_inputs(plan: Plan, env: Env) -> Plan:
+    options = plan.options
+    names = {name: getattr(env, name) for name in ("observation_space", "action_space", "spec")}
+    settings = plan.settings.with_inputs(SimpleNamespace(num_envs=options.num_env, **names))
+    if options.reward_type is not None:
+        settings.reward_fn = load_reward(options.reward_type, options.reward_path, env)
+    return Plan(options, settings)
 
 
 class Folders(NamedTuple):
@@ -65,37 +76,44 @@ class Folders(NamedTuple):
     models: Path
     status: str  # of the run in them: new, unfinished or finished
     notes: list[str]  # to tell the user
+    rows: int = 0  # of the logs, that a resumed run keeps
+    record: Any = None  # what config.json says of the inputs and of earlier budgets
+    abandoned: resume.AbandonedModels | None = None
 
 
-def _train(plan: Plan, argv: Sequence[str], eval_env: Env, model_path: Path | None) -> Learner | None:
+def _train(
+    plan: Plan, argv: Sequence[str], eval_env: Env, model_path: Path | None, fingerprints: dict[str, Any]
+) -> Learner | None:
     world = mpi.world()
     with contextlib.ExitStack() as stack:
-        folders = world.from_root(lambda: _claim_folders(plan, stack))
+        folders = world.from_root(lambda: _prepare_folders(plan, argv, fingerprints, stack))
         if folders.status == "finished":
             if world.rank == 0:
-                print(f"The run in {folders.logs} is finished already.", flush=True)
+                print(*folders.notes, f"The run in {folders.logs} is finished already.", sep="\n", flush=True)
             return None
-        state_path, rows, notes = folders.models / "state" if folders.status == "unfinished" else None, 0, folders.notes
-        if state_path is not None:
-            state = saving.read_state(state_path)
-            world.from_root(lambda: resume.rewind(folders.logs, state))
-            rows, notes = state["logs"]["rows"], [*notes, *resume.describe(state)]
+        state_path = folders.models / "state" if folders.status == "unfinished" else None
         relay = Relay(folders.logs, stack)
-        _configure_logger(relay.folder, plan.options.log_formats, rows)
+        _configure_logger(relay.folder, plan.options.log_formats, folders.rows)
         stack.callback(logger.get_current().close_trackers)
         if world.rank == 0:
             report.announce(plan)
-            for note in notes:
+            for note in folders.notes:
                 logger.info(note)
-            report.write_config(folders.logs, plan, argv, resumed=state_path is not None)
+            report.write_config(folders.logs, plan, argv, state_path is not None, folders.record)
+
+        def before_state() -> None:
+            relay.send()
+            if world.rank == 0 and folders.abandoned is not None:
+                folders.abandoned.remove()
 
         envs = {"scoring_env": eval_env, **({"eval_env": eval_env} if plan.settings.eval_interval else {})}
-        model = _learn(
-            plan, model_path, checkpoint_dir=folders.models, resume_from=state_path, before_state=relay.send, **envs
-        )
-        score = _score(plan, model, eval_env)
+        with folder_watch.watching(folders.logs, folders.models, plan.settings.has_bgail_paths):
+            saved = {"checkpoint_dir": folders.models, "resume_from": state_path, "before_state": before_state}
+            model = _learn(plan, model_path, **saved, **envs)
+            score = _score(plan, model, eval_env)
+            if world.rank == 0:
+                report.conclude(plan, folders.logs, model, score)
         if world.rank == 0:
-            report.conclude(plan, folders.logs, model, score)
             elsewhere = "" if folders.models == folders.logs else f", its models in {folders.models}"
             logger.info(f"The run is in {folders.logs}{elsewhere}")
     return model
@@ -132,20 +150,44 @@ def _learn(plan: Plan, model_path: Path | None, **overrides: Any) -> Learner:
     return model
 
 
-def _claim_folders(plan: Plan, locks: contextlib.ExitStack) -> Folders:
+def _choose_folders(plan: Plan) -> tuple[Path, Path]:
+    """For the logs, and for the models."""
     options = plan.options
     models = options.save_path if plan.settings.has_bgail_paths else None
     named = options.log_path or os.environ.get("OPENAI_LOGDIR") or models
     choose = resume.latest if options.resume else run_folder.create_new
-    folder = user_path(named) if named else choose(run_folder.default_folder(plan))
-    model_folder = folder if models is None or user_path(models).resolve() == folder.resolve() else user_path(models)
-    status, notes = resume.check(plan, folder, model_folder) if options.resume else ("new", [])
-    paths = sorted({folder, model_folder})
-    for path in paths:
-        locks.enter_context(run_folder.claim(path))
-    notes += resume.last_good_state(model_folder) if status == "unfinished" else []
-    asides = filter(None, map(run_folder.set_aside, paths if status == "new" else []))
-    return Folders(folder, model_folder, status, [*notes, *(f"An earlier run was moved to {it}" for it in asides)])
+    logs = user_path(named) if named else choose(run_folder.default_folder(plan))
+    if models is None or user_path(models).resolve() == logs.resolve():
+        return logs, logs
+    return logs, user_path(models)
+
+
+def _prepare_folders(
+    plan: Plan, argv: Sequence[str], fingerprints: dict[str, Any], locks: contextlib.ExitStack
+) -> Folders:
+    """On rank 0: locks them, and then rewinds the run that is resumed, or sets an earlier one aside."""
+    logs, models = _choose_folders(plan)
+    typed = [name for name, _ in split_flags(argv)[0]]
+    status, notes = resume.check(plan, logs, models, fingerprints, typed) if plan.options.resume else ("new", [])
+    for folder in sorted({logs, models}):
+        locks.enter_context(run_folder.claim(folder))
+    if status == "finished":
+        return Folders(logs, models, status, notes)
+
+    if status == "new":
+        for folder in sorted({logs, models}):
+            aside = run_folder.set_aside(folder)
+            if aside is not None:
+                inputs.follow_moved_files(plan, fingerprints["files"], folder, aside)
+                notes.append(f"An earlier run was moved to {aside}")
+        return Folders(logs, models, status, notes, record=resume.record(plan, logs, fingerprints, None))
+
+    state, about_state = resume.last_good_state(models)
+    resume.check_budget(plan, logs, models, state)
+    record = resume.record(plan, logs, fingerprints, state)
+    resume.rewind(logs, models, state)
+    notes = [*notes, *about_state, *resume.describe(state)]
+    return Folders(logs, models, status, notes, state["logs"]["rows"], record, resume.AbandonedModels(models, state))
 
 
 def _configure_logger(folder: Path, formats: list[str] | None, keep_rows: int) -> None:

@@ -23,25 +23,32 @@ from baselines_imit.storage.files import atomic_write
 _CONTENTS = "contents.json"
 
 
-def write(
-    path: Path, kind: str, version: int, tree: dict[str, Any], compress: bool = False, durable: bool = False
-) -> None:
+def pack(tree: Any, prefix: str = "") -> tuple[Any, dict[str, np.ndarray]]:
+    """The tree as JSON's types, with {"$array": name} for each array; and the arrays by name, none of them copied."""
     arrays: dict[int, tuple[str, np.ndarray]] = {}  # by identity: an array that is used twice is stored once
 
-    def pack(node: Any, name: str) -> Any:
+    def packed(node: Any, name: str) -> Any:
         if isinstance(node, np.ndarray):
             return {"$array": arrays.setdefault(id(node), (name, node))[0]}
         if isinstance(node, dict):
-            return {key: pack(value, f"{name}/{key}" if name else key) for key, value in node.items()}
+            return {key: packed(value, f"{name}/{key}" if name else key) for key, value in node.items()}
         if isinstance(node, (list, tuple)):
-            return [pack(value, f"{name}/{index}") for index, value in enumerate(node)]
+            return [packed(value, f"{name}/{index}") for index, value in enumerate(node)]
         return node.item() if isinstance(node, np.generic) else node
 
-    contents = {"format": f"baselines_imit.{kind}", "version": version, **pack(tree, "")}
+    outline = packed(tree, prefix)
+    return outline, dict(arrays.values())
+
+
+def write(
+    path: Path, kind: str, version: int, tree: dict[str, Any], compress: bool = False, durable: bool = False
+) -> None:
+    outline, arrays = pack(tree)
+    contents = {"format": f"baselines_imit.{kind}", "version": version, **outline}
     with atomic_write(path, durable) as file:
         # A zip seeks back after each member, which for a model costs more than its bytes.
-        target: Any = io.BytesIO() if sum(array.nbytes for _, array in arrays.values()) < 2**20 else file
-        _write_zip(target, contents, arrays.values(), compress)
+        target: Any = io.BytesIO() if sum(array.nbytes for array in arrays.values()) < 2**20 else file
+        _write_zip(target, contents, arrays.items(), compress)
         if target is not file:
             file.write(target.getvalue())
 

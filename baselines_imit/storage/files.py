@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import codecs
 import contextlib
+import hashlib
 import os
 from pathlib import Path
-from typing import IO, Any, Iterator, Union
+from typing import IO, Any, Iterable, Iterator, Union
 
 from baselines_imit.runtime.errors import UserError
 
 PathLike = Union[str, "os.PathLike[str]"]
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+_notebooks: list[list[Path]] = []  # one for each open `noting_inputs` block
 
 
 def user_path(path: PathLike) -> Path:
@@ -20,12 +23,37 @@ def user_path(path: PathLike) -> Path:
 
 def open_input(path: Path, what: str) -> IO[bytes]:
     """Opens a file that should hold `what`, such as 'a model'."""
+    for opened in _notebooks:
+        opened.append(Path(os.path.realpath(path)))
     try:
         if path.is_file() and path.stat().st_size == 0:
             raise UserError(f"{path} should hold {what}, but it is empty. Copy or create it again.")
         return path.open("rb")
     except OSError as error:
         raise UserError(f"Cannot read {what} from {path}: {error.strerror}. Check the path.") from None
+
+
+@contextlib.contextmanager
+def noting_inputs() -> Iterator[list[Path]]:
+    """Yields a list that gets the real path of each file that `open_input` opens inside the block."""
+    _notebooks.append([])
+    try:
+        yield _notebooks[-1]
+    finally:
+        _notebooks.pop()
+
+
+def sha256_of(paths: Iterable[Path]) -> str:
+    """Of the files' contents, one after another."""
+    digest = hashlib.sha256()
+    for path in paths:
+        with path.open("rb") as file:
+            while True:
+                block = file.read(2**20)
+                if not block:
+                    break
+                digest.update(block)
+    return digest.hexdigest()
 
 
 def read_text(path: Path, what: str, max_bytes: int) -> str:

@@ -5,13 +5,11 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from helpers import TESTS, needs_mpi, run_python
-from test_resume import PPO, assert_same_run, crash
+from helpers import TESTS, needs_mpi, run_python, slow
+from test_resume import PPO, assert_same_run, crash, train
 
 from baselines_imit import load_policy, run
-from baselines_imit.commands.train import plan_from
 from baselines_imit.engine import saving
-from baselines_imit.runs import training_run
 
 FLAGS = [*PPO, "--max_iters=7"]
 
@@ -35,7 +33,7 @@ def assert_models_are_whole(folder):
         load_policy(path)
 
 
-@pytest.mark.parametrize("damage", ["cut short", "zeros inside", "missing"])
+@pytest.mark.parametrize("damage", [slow("cut short"), "zeros inside", slow("missing")])
 def test_a_torn_state_falls_back_on_the_one_before(unbroken, capsys, damage):
     crash([*FLAGS, "--log_path=run"], after=5)
     state = Path("run/state")
@@ -61,6 +59,7 @@ def small_disk(kilobytes):
         subprocess.run(["umount", "--lazy", "disk"], check=True)
 
 
+@pytest.mark.slow
 def test_a_full_disk(unbroken, capsys):
     with small_disk(140) as remount:
         with pytest.raises(SystemExit) as stop:
@@ -82,17 +81,15 @@ def test_a_read_only_folder(refused):
 
 
 def test_a_second_run_on_a_folder_is_refused_and_harms_nothing(unbroken, refused):
-    def intrude(names, _):
-        if names["iters_so_far"] == 3:
-            assert "Another run is writing" in refused(*FLAGS, "--log_path=run")
-            assert "Another run is writing" in refused("--resume", "--log_path=run")
+    def intrude():
+        assert "Another run is writing" in refused(*FLAGS, "--log_path=run")
+        assert "Another run is writing" in refused("--resume", "--log_path=run")
 
-    plan = plan_from([*FLAGS, "--log_path=run"])
-    plan.settings.callback = intrude
-    training_run.run(plan, [])
+    train([*FLAGS, "--log_path=run"], 3, intrude)
     assert_same_run(unbroken, "run")
 
 
+@pytest.mark.slow
 @needs_mpi
 def test_any_rank_may_be_killed_at_any_moment():
     """Each job goes on from the last, and is killed at another kind of moment, until one is left to finish."""

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import ROOT, environment, needs_mpi, python_command, read_monitor, read_progress, run_cli
+from helpers import ROOT, environment, needs_mpi, python_command, read_monitor, read_progress, run_python, slow
 
 from baselines_imit import logger, run
 from baselines_imit.commands.train import plan_from
@@ -22,15 +22,24 @@ class PowerCut(Exception):
     pass
 
 
-def crash(flags, after):
-    def cut(names, _):
+def train(flags, after, event):
+    """Calls `event` once `after` iterations are done."""
+
+    def callback(names, _):
         if names["iters_so_far"] == after:
-            raise PowerCut
+            event()
 
     plan = plan_from(flags)
-    plan.settings.callback = cut
+    plan.settings.callback = callback
+    training_run.run(plan, flags)
+
+
+def crash(flags, after):
+    def cut():
+        raise PowerCut
+
     with pytest.raises(PowerCut):
-        training_run.run(plan, flags)
+        train(flags, after, cut)
 
 
 def assert_same_run(first, second):
@@ -51,8 +60,8 @@ def assert_same_run(first, second):
     "flags",
     [
         [*PPO, "--num_env=2", "--sil_update=2", "--reward_delay=5", "--eval_interval=4", "--keep_last=3"],
-        [*PPO, "--env=Reacher-v2", "--network=lstm(nlstm=4)", "--value_network=shared", "--nminibatches=1"],
-        "--alg=gail --env=Ant-v2 --timesteps_per_batch=32 --max_episode_steps=20 --num_eval=1".split(),
+        slow([*PPO, "--env=Reacher-v2", "--network=lstm(nlstm=4)", "--value_network=shared", "--nminibatches=1"]),
+        slow("--alg=gail --env=Ant-v2 --timesteps_per_batch=32 --max_episode_steps=20 --num_eval=1".split()),
     ],
 )
 def test_after_a_crash_the_run_equals_an_unbroken_one(monkeypatch, flags):
@@ -70,6 +79,7 @@ def test_after_a_crash_the_run_equals_an_unbroken_one(monkeypatch, flags):
     assert len(logger.read_json("run/progress.json")) == len(logger.read_tb("run/tb")) == 7
 
 
+@pytest.mark.slow
 def test_auto_starts_goes_on_and_then_does_nothing(capsys, refused):
     flags, folder = [*PPO, "--max_iters=22", "--resume=auto"], Path("log/ppo2/Hopper-v2/seed_0")
     crash(flags, after=2)  # before any state is saved
@@ -89,6 +99,7 @@ def test_auto_starts_goes_on_and_then_does_nothing(capsys, refused):
     assert capsys.readouterr().out.count(f"scores {score:.1f} ") == 2
 
 
+@pytest.mark.slow
 def test_the_folder_remembers_where_the_models_are_and_the_first_command():
     flags = "--alg=gail --timesteps_per_batch=32 --max_iters=1 --num_eval=0 --log_path=run --save_path=models"
     run.main(flags.split())
@@ -117,17 +128,23 @@ def stop_with(number, flags, ranks):
     return job.returncode
 
 
+@pytest.mark.slow
 def test_sigint_saves_and_leaves():
     assert stop_with(signal.SIGINT, [*PPO, "--log_path=run"], ranks=None) == 130
     assert saving.read_state("run/state")["shared"]["counters"][0] == len(read_progress("run"))
 
 
+@pytest.mark.slow
 @needs_mpi
-def test_sigterm_under_mpirun_saves_and_the_run_goes_on_exactly_or_on_other_ranks():
+def test_sigterm_under_mpirun_saves_and_the_run_resumes_exactly_or_on_fewer_ranks(capsys):
     flags = [*PPO, "--nsteps=512", "--max_iters=12"]
     stop_with(signal.SIGTERM, [*flags, "--log_path=run"], ranks=2)
-    run_cli("--resume", "--log_path=run", ranks=2)
-    run_cli(*flags, "--log_path=unbroken", ranks=2)
+    commands = [["--resume", "--log_path=run"], [*flags, "--log_path=unbroken"]]
+    run_python("-c", f"from baselines_imit import run\nfor flags in {commands}: run.main(flags)", ranks=2)
     assert_same_run("unbroken", "run")
-    assert "had 2 rank(s) and now has 3" in run_cli("--resume", "--log_path=run", "--max_iters=13", ranks=3).stdout
-    assert len(read_progress("run")) == 13
+
+    for iterations in (13, 14):
+        run.main(["--resume", "--log_path=run", f"--max_iters={iterations}"])
+    assert "had 2 rank(s) and now has 1" in capsys.readouterr().out
+    assert len(read_progress("run")) == 14
+    np.testing.assert_array_equal(read_monitor("run/1.0.monitor.csv"), read_monitor("unbroken/1.0.monitor.csv"))
