@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from helpers import assert_same_tree
+from helpers import assert_same_tree, slow
 from numpy.testing import assert_allclose
 
 from baselines_imit import envs, run
@@ -33,8 +33,8 @@ def test_envs_that_share_their_bookkeeping(env_id, count, clips):
     ("alg", "env_id", "settings"),
     [
         ("ppo2", "Hopper-v2", dict(nsteps=64, lr=1e-3, max_grad_norm=0.1, normalize_observations=True)),
-        ("ppo2", "CartPole-v1", dict(nsteps=64, ent_coef=0.1, layer_norm=True)),
-        ("trpo_mpi", "Pendulum-v0", dict(timesteps_per_batch=200, value_network="shared")),
+        slow("ppo2", "CartPole-v1", dict(nsteps=64, ent_coef=0.1, layer_norm=True)),
+        slow("trpo_mpi", "Pendulum-v0", dict(timesteps_per_batch=200, value_network="shared")),
     ],
 )
 def test_the_compiled_loop(monkeypatch, alg, env_id, settings):

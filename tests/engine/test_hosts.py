@@ -57,12 +57,14 @@ def launcher(library, shell):
     return [OPEN_MPI, "--allow-run-as-root", "-np", "2", "--host", hosts, *wire, "-x", "MPI4PY_LIBMPI=libmpi.so.40"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "library", [pytest.param("MPICH", marks=needs_mpi), pytest.param("Open MPI", marks=needs_open_mpi)]
 )
 def test_rank_0_reads_the_inputs_and_writes_all_results(two_hosts, tmp_path, library):
     shutil.copy(CARTPOLE_DEMONSTRATIONS, "demos")
-    Path("config.yaml").write_text("{alg: gail, env: CartPole-v0, expert_trajs_path: demos, num_eval: 2, max_iters: 2}")
+    settings = "alg: gail, env: CartPole-v0, expert_trajs_path: demos, timesteps_per_batch: 200, num_eval: 2"
+    Path("config.yaml").write_text(f"{{{settings}, max_iters: 2}}")
     script = "from baselines_imit import run\nfor flag in '--config=config.yaml', '--resume --max_iters=3':\n"
     (tmp_path / "twice.py").write_text(script + "    run.main([*flag.split(), '--log_path=run'])")
     command = [*two_hosts, *launcher(library, str(tmp_path / "ssh")), sys.executable, str(tmp_path / "twice.py")]
@@ -75,6 +77,7 @@ def test_rank_0_reads_the_inputs_and_writes_all_results(two_hosts, tmp_path, lib
     assert len(episodes[1]) > 10
 
 
+@pytest.mark.slow
 @needs_mpi
 @needs_open_mpi
 def test_a_launcher_of_another_library_is_explained():
@@ -101,6 +104,7 @@ def test_tasks_of_srun_that_are_no_ranks_are_refused(refused, monkeypatch):
     assert "gamma" in refused("--alg=gail", "--gamma=2")
 
 
+@pytest.mark.slow
 def test_a_task_of_the_job_array_is_a_run_of_its_own():
     slurm = dict(SLURM_ARRAY_TASK_ID="2", SLURM_ARRAY_TASK_COUNT="3", SLURM_NTASKS="1", SLURM_PROCID="0")
     command = [

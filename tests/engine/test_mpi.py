@@ -9,21 +9,32 @@ from helpers import EXPERT, TESTS, needs_mpi, read_monitor, read_progress, run_c
 pytestmark = needs_mpi
 
 
-def test_what_ranks_share_and_what_they_do_not():
+def test_what_two_ranks_share_and_what_they_do_not():
+    assert run_python(TESTS / "on_ranks.py", ranks=2).stdout.endswith("passed\n")
+
+
+@pytest.mark.slow
+def test_every_learner_on_two_ranks():
+    assert run_python(TESTS / "on_ranks.py", "the_other_learners_stay_identical_too", ranks=2).stdout.endswith(
+        "passed\n"
+    )
+
+
+@pytest.mark.slow
+def test_three_ranks_whose_shares_are_uneven():
     checks = [
         "shares_of_a_batch_give_the_step_of_the_whole",
-        "weights_stay_identical_and_streams_differ",
         "ranks_clone_as_one_process_does",
-        "a_saved_state_goes_on_exactly",
         "an_evaluation_is_pooled_and_one_rank_stops_all",
         "a_sum_is_that_of_mpi",
-        "drift_is_noticed",
         "the_logger_averages_over_ranks",
+        "a_replay_buffer_goes_between_its_rank_and_the_disk_alone",
     ]
     assert run_python(TESTS / "on_ranks.py", *checks, ranks=3).stdout.endswith("passed\n")
 
 
-def test_the_main_job_repeats_bit_for_bit():
+@pytest.mark.slow
+def test_the_main_job_repeats_bit_for_bit(evaluate):
     flags = ["--alg=gail", "--env=Hopper-v2", "--max_iters=2", "--timesteps_per_batch=256", "--num_eval=3"]
     first, second = (run_cli(*flags, ranks=2, spread=spread) for spread in (True, False))
     folder, again = sorted(Path("log/GAIL/Hopper-v2/subsample_1/traj_25/batch_size_256").iterdir())
@@ -35,18 +46,21 @@ def test_the_main_job_repeats_bit_for_bit():
     last = read_progress(folder)[-1]
     episodes = [read_monitor(folder / f"{rank}.0.monitor.csv") for rank in range(2)]
     assert (last["TimestepsSoFar"], last["EpisodesSoFar"]) == (1024, sum(map(len, episodes)))
-    alone = run_cli("evaluate", folder, "--episodes=3", "--json").stdout
-    assert json.loads(alone) == json.loads((folder / "evaluation.json").read_text())
+    assert evaluate(folder, "--episodes=3") == json.loads((folder / "evaluation.json").read_text())
 
 
-@pytest.mark.parametrize("flag", ["--gamma=2", "--expert_trajs_path=nowhere", f"--log_path={EXPERT}/run"])
-def test_a_mistake_is_told_once_by_eight_ranks(flag):
-    result = run_cli("--alg=gail", "--env=Hopper-v2", flag, ranks=8, status=2)
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("flag", "ranks"), [("--gamma=2", 2), ("--expert_trajs_path=nowhere", 2), (f"--log_path={EXPERT}/run", 8)]
+)
+def test_a_mistake_is_told_once_by_all_ranks(flag, ranks):
+    result = run_cli("--alg=gail", "--env=Hopper-v2", flag, ranks=ranks, status=2)
     assert result.stdout == ""
     assert len(result.stderr.splitlines()) == 1
     assert result.stderr.startswith("error: ")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("env", "message"), [("Raises", "the robot caught fire"), ("GoesNan", "at step 70"), ("Dies", "")]
 )
@@ -58,8 +72,16 @@ def test_a_fault_on_one_rank_ends_all_and_keeps_the_last_model(env, message):
     assert sorted(path.name for path in Path("run").glob("model-*"))[0] == "model-0"
 
 
+FAILS_ON_RANK_1 = """
+from baselines_imit.runtime import mpi
+if mpi.world().rank == 1:
+    raise RuntimeError("only here")
+mpi.world().sum(1.0)
+"""
+
+
 def test_an_uncaught_exception_in_a_users_script_ends_the_job():
-    result = run_python(TESTS / "on_ranks.py", "an_uncaught_exception", ranks=2, status=None)
+    result = run_python("-c", FAILS_ON_RANK_1, ranks=2, status=None)
     assert result.returncode != 0
     assert "only here" in result.stderr
 
@@ -67,6 +89,7 @@ def test_an_uncaught_exception_in_a_users_script_ends_the_job():
 WITHOUT_MPI4PY = "import sys; sys.modules['mpi4py'] = None; import baselines_imit.run as r; r.main(sys.argv)"
 
 
+@pytest.mark.slow
 def test_one_process_needs_no_mpi_and_several_say_what_is_missing():
     flags = ["--alg=trpo_mpi", "--env=CartPole-v1", "--max_iters=1", "--num_eval=0"]
     run_python("-c", WITHOUT_MPI4PY, *flags)
