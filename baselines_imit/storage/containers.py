@@ -5,6 +5,7 @@ from __future__ import annotations
 import base64
 import bz2
 import contextlib
+import functools
 import gzip
 import io
 import json
@@ -27,19 +28,21 @@ from baselines_imit.storage.limits import Refused
 
 _COMPRESSED: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7zXZ": lzma.open}
 _CHECKPOINT_MAGIC = bytes.fromhex("57fb808b247547db")  # the end of a TensorFlow checkpoint's index
-_TEXT_PICKLES = (
-    b"(lp",
-    b"(dp",
-    b"((",
-    b"(c",
-    b"ccopy",
-    b"cnumpy",
-    b"ccollections",
-    b"]q",
-    b"}q",
-    b"(]",
-    b"(}",
-)  # protocols 0, 1
+# Protocols 0 and 1 have no mark. They start with a list, a dict, a tuple or the name of a class.
+_PICKLE_START = re.compile(rb"\x80|\(+[ld]p\d|\(*[\]}][q(]|\(*[ci][\w.]+\n\w+\n[pq(]")
+_NOT_READ = {
+    rb"MATLAB \d": "a MATLAB file; load it with scipy.io.loadmat and save the arrays with numpy.savez",
+    rb"SQLite format": "an SQLite database; export its table as CSV",
+    rb"\xd0\xcf\x11\xe0": "an old Excel or Office file; save it as CSV",
+    rb"7z\xbc\xaf|Rar!|\x28\xb5\x2f\xfd|\x04\x22\x4d\x18": "a 7-Zip, RAR, Zstandard or LZ4 file: unpack it first",
+    rb"(?s).{257}ustar": "a tar archive: unpack it first",
+    rb"(?s)\x89PNG|\xff\xd8\xff|GIF8|RIFF|....ftyp": "a picture or a video",
+    rb"#ROSBAG|\x89MCAP": "a ROS recording; export its topics as CSV",
+}
+
+
+class Damaged(Exception):
+    """A part of a file cannot be decoded. Its cause is the decoder's error."""
 
 
 @dataclass
@@ -47,6 +50,19 @@ class Contents:
     path: Path
     container: str  # own, npz, pickle, torch, sb-zip, hdf5, arrow, checkpoint or text
     tree: Any  # for `own`, its contents.json and its arrays; for text, its first bytes
+    file: Any = None  # decompressed, and at the end of `tree` for a pickle or an npy file
+
+    def later_values(self) -> list[Any]:
+        """What further calls of pickle.dump or numpy.save appended to the same file."""
+        if self.container not in ("pickle", "npz") or isinstance(self.tree, Lazy):
+            return []
+        read = unpickle.load if self.container == "pickle" else _npy
+        values, stored = [], self.path.stat().st_size
+        with _decoding():
+            while self.file.read(1).strip():
+                self.file.seek(-1, io.SEEK_CUR)
+                values.append(read(self.file, stored))
+        return values
 
 
 class Lazy(Mapping[str, Any]):
@@ -58,7 +74,8 @@ class Lazy(Mapping[str, Any]):
     def __getitem__(self, name: str) -> Any:
         if name not in self._names:
             raise KeyError(name)
-        return self._read(name)
+        with _decoding():
+            return self._read(name)
 
     def __contains__(self, name: object) -> bool:
         return name in self._names
@@ -71,8 +88,18 @@ class Lazy(Mapping[str, Any]):
 
 
 @contextlib.contextmanager
-def explained(path: Path, what: str) -> Iterator[None]:
-    """Turns whatever goes wrong while reading into one message."""
+def _decoding() -> Iterator[None]:
+    try:
+        yield
+    except (UserError, Refused, Damaged):
+        raise
+    except Exception as error:
+        raise Damaged from error
+
+
+@contextlib.contextmanager
+def explained(path: Path, what: str, is_sound: bool = False) -> Iterator[None]:
+    """Turns whatever goes wrong while reading into one message. `is_sound` says that the file has been decoded."""
     try:
         yield
     except UserError:
@@ -80,7 +107,13 @@ def explained(path: Path, what: str) -> Iterator[None]:
     except Refused as reason:
         raise UserError(f"Cannot read {what} from {path}: {reason}. docs/other-files.md lists what is read.") from None
     except Exception as error:  # a damaged file can make a reader raise nearly anything
-        detail = " ".join(f"{type(error).__name__} {error}".split())[:200]
+        cause = error.__cause__ if isinstance(error, Damaged) else error
+        detail = " ".join(f"{type(cause).__name__} {cause}".split())[:200]
+        if is_sound and not isinstance(error, Damaged):
+            raise UserError(
+                f"Cannot read {what} from {path}: it opens, but its layout is not a known one ({detail}). "
+                "docs/other-files.md lists what is read."
+            ) from None
         raise UserError(f"{path} is cut short, damaged or not {what} ({detail}). Copy or create it again.") from None
 
 
@@ -88,31 +121,42 @@ def explained(path: Path, what: str) -> Iterator[None]:
 def opened(path: Path, what: str) -> Iterator[Contents]:
     """`what` is what the caller hopes for, such as 'a model'. Errors inside the block are blamed on the file too."""
     with open_input(path, what) as file, explained(path, what), contextlib.ExitStack() as stack:
-        yield Contents(path, *_read(path, file, path.stat().st_size, stack))
+        stored = path.stat().st_size
+        limits.check_size(stored, stored)
+        unpacked = file if _is_checkpoint(file, stored) else _decompressed(file, stored)
+        container, tree = _read(path, unpacked, stored, stack)
+        with explained(path, what, is_sound=container != "own"):
+            yield Contents(path, container, tree, unpacked)
+
+
+def _is_checkpoint(file: IO[bytes], stored: int) -> bool:
+    file.seek(max(0, stored - 8))
+    end = file.read(8)
+    file.seek(0)
+    return end == _CHECKPOINT_MAGIC
 
 
 def _read(path: Path, file: IO[bytes], stored: int, stack: contextlib.ExitStack) -> tuple[str, Any]:
-    limits.check_size(stored, stored)
-    file.seek(max(0, stored - 8))
-    if file.read(8) == _CHECKPOINT_MAGIC:
+    if _is_checkpoint(file, stored):
         return "checkpoint", _checkpoint(path)
-    file.seek(0)
-    file = _decompressed(file, stored)
     start = file.read(4096)
     file.seek(0)
-    if start.startswith(b"PK"):
+    if start.startswith((b"PK\x03\x04", b"PK\x05\x06")):
         return _zip(stack.enter_context(zipfile.ZipFile(file)), stored)
     if start.startswith(b"\x89HDF"):
         with quietly():
             import h5py
         return "hdf5", _hdf5(stack.enter_context(h5py.File(file, "r")), stored, [0])
-    if start.startswith((b"ARROW1", b"\xff\xff\xff\xff")):
+    if start.startswith((b"ARROW1", b"PAR1\x15", b"\xff\xff\xff\xff")):
         return "arrow", _arrow(file, start)
     if start.startswith(b"\x93NUMPY"):
         return "npz", _npy(file, stored)
-    if start.startswith((b"\x80", *_TEXT_PICKLES)):
+    if _PICKLE_START.match(start):
         contents = unpickle.load(file, stored)
         return "torch" if b"\x8a\x0al\xfc\x9cF" in start[:24] else "pickle", contents
+    for mark, description in _NOT_READ.items():
+        if re.match(mark, start):
+            raise Refused(f"it is {description}")
     text = start.lstrip(b"\xef\xbb\xbf \t\r\n").lower()
     if text.startswith(b"version https://git-lfs"):
         raise UserError(f"{path} is a Git LFS pointer, not the file that it stands for. Run `git lfs pull`.")
@@ -145,7 +189,8 @@ def _zip(archive: zipfile.ZipFile, stored: int, nested: bool = False) -> tuple[s
     folder = next((name.rpartition("/")[0] for name in names if name.endswith("/data.pkl")), None)
     if folder is not None:
         pickled = io.BytesIO(archive.read(f"{folder}/data.pkl"))
-        return "torch", unpickle.load(pickled, stored, lambda key: archive.read(f"{folder}/data/{key}"))
+        storage = functools.lru_cache(maxsize=8)(lambda key: archive.read(f"{folder}/data/{key}"))
+        return "torch", unpickle.load(pickled, stored, storage)
 
     def read(name: str) -> Any:
         with archive.open(f"{name}.npy") as member:
@@ -156,6 +201,8 @@ def _zip(archive: zipfile.ZipFile, stored: int, nested: bool = False) -> tuple[s
     arrays = [name[:-4] for name in names if name.endswith(".npy")]
     if "contents.json" in names:
         return "own", (json.loads(archive.read("contents.json")), Lazy(arrays, read))
+    if "xl/workbook.xml" in names:
+        raise Refused("it is an Excel workbook; save it as CSV")
     if not arrays:
         raise Refused(f"it is a zip of other files ({', '.join(names[:3])}): unpack it first")
     return "npz", Lazy(arrays, read)
@@ -163,12 +210,14 @@ def _zip(archive: zipfile.ZipFile, stored: int, nested: bool = False) -> tuple[s
 
 def _npy(file: IO[bytes], stored: int) -> Any:
     formats = np.lib.format
+    start = file.tell()
     old = formats.read_magic(file) == (1, 0)
     shape, _, dtype = (formats.read_array_header_1_0 if old else formats.read_array_header_2_0)(file)
     if dtype.hasobject:
-        return unpickle.load(io.BytesIO(file.read()), stored)
+        is_member = isinstance(file, zipfile.ZipExtFile)  # whose small reads are slow
+        return unpickle.load(io.BytesIO(file.read()) if is_member else file, stored)
     limits.check_size(np.prod(shape, dtype=float) * dtype.itemsize, stored)
-    file.seek(0)
+    file.seek(start)
     return formats.read_array(file, allow_pickle=False)
 
 
@@ -213,8 +262,11 @@ def _hdf5(group: Any, stored: int, total: list[int]) -> Lazy:
 
 def _arrow(file: IO[bytes], start: bytes) -> Lazy:
     """Each column as an array, or as a list of arrays if its rows are lists of unequal length."""
-    ipc = import_extra("pyarrow.ipc", "arrow", "Reading Arrow files")
-    table = (ipc.open_file if start.startswith(b"ARROW1") else ipc.open_stream)(file).read_all()
+    if start.startswith(b"PAR1"):
+        table = import_extra("pyarrow.parquet", "arrow", "Reading Parquet files").ParquetFile(file).read()
+    else:
+        ipc = import_extra("pyarrow.ipc", "arrow", "Reading Arrow files")
+        table = (ipc.open_file if start.startswith(b"ARROW1") else ipc.open_stream)(file).read_all()
 
     def convert(column: Any) -> Any:
         kind = str(column.type)

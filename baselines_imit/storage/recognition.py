@@ -18,6 +18,7 @@ NAMES = {
     "statistics": "statistics",
     "state": "a learner's state",
     "log": "a log",
+    "runs": "several runs",
     "reward": "a learned reward",
     "inverse_model": "an inverse model",
     "exploration": "BCO's exploration",
@@ -31,9 +32,11 @@ _REMEDIES = {
     ("state", "policy"): "Give a model-<i> or model-final file, or a run folder.",
 }
 _POLICY_KEY = re.compile(r"snapshots|(Gaussian|Gibbs)Policy|.*pi/.*")
-_LOG_START = re.compile(
-    rb'\W*"?t_start|.*(EpRewMean|eprewmean|ep_re(w|ward)_mean|total_timesteps|episode reward)', re.DOTALL
+_LOG_COLUMNS = (
+    rb"EpRewMean|eprewmean|ep_re(w|ward)_mean|total_timesteps|episode reward"
+    rb"|AverageEpRet|TotalEnvInteracts|AverageReturn|episode_reward_mean"
 )
+_LOG_START = re.compile(rb'\W*"?t_start|.*(' + _LOG_COLUMNS + rb")", re.DOTALL)
 
 
 def kind_of(contents: Contents) -> str:
@@ -82,4 +85,8 @@ def describe(tree: Any) -> str:
         return f"the entries {', '.join(str(key)[:30] for key in list(tree)[:8]) or '(none)'}"
     if isinstance(tree, Record):
         return f"an object of {tree.name[:80]}"
+    if isinstance(tree, np.ndarray):
+        return f"an array of the shape {tree.shape}"
+    if isinstance(tree, (list, tuple)) and tree:
+        return f"a {type(tree).__name__} of {len(tree)} that starts with {describe(tree[0])}"
     return "text" if isinstance(tree, bytes) else f"a value of the type {type(tree).__name__}"

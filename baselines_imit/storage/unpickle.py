@@ -5,8 +5,10 @@ It also reads the arrays that joblib writes between the opcodes, and PyTorch's t
 
 from __future__ import annotations
 
+import functools
 import io
 import pickle
+import re
 import struct
 from dataclasses import dataclass, field
 from typing import IO, Any, Callable, ClassVar, Iterator
@@ -16,11 +18,15 @@ import numpy as np
 from baselines_imit.storage import limits
 from baselines_imit.storage.limits import Refused
 
+__all__ = ["Record", "load", "loads", "records_in"]
+
 _TORCH_MAGIC = 0x1950A86A20F9469CFC6C
 _TORCH_TYPES = dict(
     Float="<f4", Double="<f8", Half="<f2", Long="<i8", Int="<i4", Short="<i2", Char="i1", Byte="u1", Bool="?"
 )
 _NODE_BYTES = 64  # what a value in a container counts for
+_NUMPY_CORE = re.compile(r"^numpy\._?core\.(multiarray|_multiarray_umath|_internal)\.")  # as its versions spell it
+_PLAIN_DTYPE = re.compile(r"[biufOSU]\d+")
 
 
 @dataclass(eq=False)
@@ -30,7 +36,8 @@ class Record:
     name: str  # with its module
     args: Any = None
     state: Any = None
-    items: list[Any] = field(default_factory=list)
+    items: list[Any] = field(default_factory=list)  # of a subclass of list or set
+    entries: dict[Any, Any] = field(default_factory=dict)  # of a subclass of dict
 
     @property
     def short_name(self) -> str:
@@ -38,18 +45,21 @@ class Record:
 
     @property
     def fields(self) -> dict[str, Any]:
-        """The object's attributes."""
-        parts = self.state if isinstance(self.state, tuple) else [self.state]
+        """The object's attributes, and its entries if it is a kind of dict."""
+        states = self.state if isinstance(self.state, tuple) else [self.state]
+        parts = [*states, self.entries]
         return {key: value for part in parts if isinstance(part, dict) for key, value in part.items()}
 
     def __repr__(self) -> str:
         return f"<{self.name}>"
 
     def __setitem__(self, key: Any, value: Any) -> None:
-        self.items.append((key, value))
+        self.entries[key] = value
 
     def append(self, value: Any) -> None:
         self.items.append(value)
+
+    add = append
 
 
 def _keys_checked(load: Callable[[Any], None], keys: slice) -> Callable[[Any], None]:
@@ -77,23 +87,31 @@ class _Unpickler(pickle._Unpickler):
         self.storages: dict[str, str] = {}  # the dtype of each of PyTorch's storages
 
     def find_class(self, module: str, name: str) -> Record:
-        return Record(f"{module}.{name}".replace("numpy._core.", "numpy.core."))
+        full_name = _NUMPY_CORE.sub("numpy.core.multiarray.", f"{module}.{name}")
+        return Record(full_name.replace("numpy._core.", "numpy.core."))
 
     def persistent_load(self, pid: Any) -> Record:
-        self.storages[str(pid[2])] = dtype = _TORCH_TYPES[pid[1].short_name.replace("Storage", "")]
+        is_storage = isinstance(pid, tuple) and len(pid) > 2 and isinstance(pid[1], Record)
+        dtype = _TORCH_TYPES.get(pid[1].short_name.replace("Storage", "")) if is_storage else None
+        if dtype is None:
+            return Record("persistent_id", (pid,))
+        self.storages[str(pid[2])] = dtype
         return Record("storage", (str(pid[2]), dtype))
 
     def get_extension(self, code: int) -> None:
-        raise Refused("it asks for a registered extension, and loading a file never runs code")
+        self.stack.append(Record(f"copyreg.extension_{code}"))
 
     def _instantiate(self, callee: Any, args: Any) -> None:
-        name, args = callee.name, tuple(args)
-        if callee.short_name == "_reconstructor":  # how protocols 0 and 1 make an object
-            name, args = args[0].name, args[2] or ()
-        is_dict = name in ("collections.OrderedDict", "collections.defaultdict") and not (
-            args and isinstance(args[0], list)
-        )
-        self.stack.append({} if is_dict else Record(name, args))
+        name, args, entries = callee.name, tuple(args), {}
+        if callee.short_name == "_reconstructor":  # how protocols 0 and 1 make an object: (class, base, base's value)
+            name, value = args[0].name, args[2]
+            entries = value if isinstance(value, dict) else {}
+            args = tuple(value) if isinstance(value, (list, tuple)) else ()
+        elif callee.short_name == "__newobj__":
+            name, args = args[0].name, args[1:]
+        is_dict = name in ("collections.OrderedDict", "collections.defaultdict")
+        has_pairs = bool(args) and isinstance(args[0], list)
+        self.stack.append({} if is_dict and not has_pairs else Record(name, args, entries=entries))
 
     def _call(self) -> None:
         args = self.stack.pop()
@@ -113,8 +131,10 @@ class _Unpickler(pickle._Unpickler):
 
     def _joblib_data(self, state: dict[str, Any]) -> Any:
         dtype = _dtype(state["dtype"])
+        if dtype is None:
+            raise Refused("it holds an array of a type that is not a plain number")
         if dtype.hasobject:
-            raise Refused("it holds an array of objects, not of numbers")
+            return _Unpickler(self._file).load()
         if state.get("numpy_array_alignment_bytes"):
             self._file.read(self._file.read(1)[0])
         return self._file.read(_count(state["shape"]) * dtype.itemsize)
@@ -141,14 +161,17 @@ class _Unpickler(pickle._Unpickler):
 def _count(shape: Any) -> int:
     if len(shape) > 32 or not all(isinstance(size, int) and 0 <= size < 2**40 for size in shape):
         raise Refused("it has an array of an impossible shape")
-    return int(np.prod([float(size) for size in shape]))
+    return functools.reduce(int.__mul__, shape, 1)
 
 
-def _dtype(record: Record) -> np.dtype[Any]:
-    """NumPy's own __setstate__ trusts the file, so only the type code and the byte order are taken from it."""
+def _dtype(record: Record) -> np.dtype[Any] | None:
+    """None for dates, structures and the like.
+
+    NumPy's own __setstate__ trusts the file, so only the type code and the byte order are taken from it.
+    """
     code = record.args[0]
-    if not (isinstance(code, str) and code[:1] in "biufOSU" and code[1:].isdigit()):
-        raise Refused("it holds an array of a type that is not a plain number")
+    if not (isinstance(code, str) and _PLAIN_DTYPE.fullmatch(code)):
+        return None
     if code[0] == "O":
         return np.dtype(object)
     return np.dtype(code).newbyteorder(">" if record.state and record.state[1] == ">" else "<")
@@ -179,48 +202,70 @@ class _Resolver:
 
     def _convert(self, node: Any, depth: int) -> Any:
         if isinstance(node, dict):
-            return {key: self(value, depth) for key, value in node.items()}
+            return {self._key(key, depth): self(value, depth) for key, value in node.items()}
         if not isinstance(node, Record):
             return type(node)([self(value, depth) for value in node])
         name, args = node.name, node.args
         if args is None:
             return Record(name)
+        if name in ("jax._src.array._reconstruct_array", "dill._dill._create_array"):  # (function, arguments, state)
+            return self(Record(args[0].name, args[1], args[2]), depth)
         if name == "numpy.core.multiarray._reconstruct":
             shape, dtype, fortran, data = node.state[-4:]
             return self._array(self(data, depth), dtype, shape, "F" if fortran else "C")
         if name == "numpy.core.numeric._frombuffer":
             return self._array(self(args[0], depth), *args[1:4])
         if name == "numpy.core.multiarray.scalar":
-            return self._array(self(args[1], depth), args[0], (), "C")[()]
+            value = self._array(self(args[1], depth), args[0], (), "C")
+            return value[()] if isinstance(value, np.ndarray) else value
+        if node.short_name == "NumpyArrayWrapper" and isinstance(node.items[0], Record):  # an array of objects
+            return self(node.items[0], depth)
         if node.short_name == "NumpyArrayWrapper":
             return self._array(self(node.items[0], depth), *[node.state[key] for key in ("dtype", "shape", "order")])
         if name in ("_codecs.encode", "__builtin__.bytes", "builtins.bytes"):
             return self(args[0].encode("latin1") if args else b"", depth)
         if name == "collections.OrderedDict":  # as Python 2 wrote it
             return {key: self(value, depth) for key, value in args[0] if isinstance(key, str)}
-        if name in ("torch._utils._rebuild_tensor", "torch._utils._rebuild_tensor_v2") and args[0].name == "storage":
-            return self._tensor(*args[0].args, *args[1:4])
-        if name == "torch._utils._rebuild_parameter":
+        if name == "collections.deque":
+            return self([*(args[0] if args else ()), *node.items], depth)
+        if name in ("torch._utils._rebuild_tensor", "torch._utils._rebuild_tensor_v2"):
+            return self._tensor(args[0], *args[1:4], depth=depth)
+        if name in ("torch._utils._rebuild_parameter", "tensorflow.python.framework.ops.convert_to_tensor"):
             return self(args[0], depth)
-        return Record(name, self(args, depth), self(node.state, depth), self(node.items, depth))
+        return Record(name, *[self(part, depth) for part in (args, node.state, node.items, node.entries)])
+
+    def _key(self, key: Any, depth: int) -> Any:
+        value = self(key, depth) if isinstance(key, Record) else None
+        return value.item() if isinstance(value, np.generic) else key
 
     def _array(self, data: Any, dtype_record: Record, shape: Any, order: Any) -> Any:
         """An array of objects becomes a list, or its one value if it has no axis."""
         dtype = _dtype(dtype_record)
+        if dtype is None:
+            return Record("numpy.ndarray of dates or structures", ())
         if dtype.hasobject:
             return _nested(data, shape)
         data = data.encode("latin1") if isinstance(data, str) else data
         if not isinstance(data, bytes) or len(data) != _count(shape) * dtype.itemsize:
             raise Refused("one of its arrays is cut short")
+        if not data:
+            return np.zeros(shape, dtype)
         return np.frombuffer(data, dtype).reshape(shape, order=order).astype(dtype.newbyteorder("="))
 
-    def _tensor(self, key: str, dtype: str, offset: int, shape: Any, strides: Any) -> np.ndarray:
-        assert self._storage is not None
+    def _tensor(self, storage: Record, offset: int, shape: Any, strides: Any, depth: int) -> Any:
+        read = self._storage
+        if storage.name == "torch.storage._load_from_bytes":  # pickle.dump, unlike torch.save, embeds a whole file
+            file = io.BytesIO(self(storage.args[0], depth))
+            _Unpickler(file).load()
+            storage, read = _old_torch_file(file)
+        if storage.name != "storage" or read is None:
+            return Record("torch.Tensor of a type that NumPy lacks", ())
+        key, dtype = storage.args
         item = np.dtype(dtype).itemsize
         self._size += _count(shape) * item
         limits.check_size(self._size, self._stored)
         _count([offset, *strides][:32])
-        return np.ndarray(shape, dtype, self._storage(key), offset * item, [step * item for step in strides]).copy()
+        return np.ndarray(shape, dtype, read(key), offset * item, [step * item for step in strides]).copy()
 
 
 def _nested(values: list[Any], shape: Any) -> Any:
@@ -258,6 +303,6 @@ def loads(data: bytes) -> Any:
 def records_in(tree: Any) -> Iterator[Record]:
     if isinstance(tree, Record):
         yield tree
-        tree = [tree.args, tree.state, tree.items]
+        tree = [tree.args, tree.state, tree.items, tree.entries]
     for child in tree.values() if isinstance(tree, dict) else tree if isinstance(tree, (list, tuple)) else ():
         yield from records_in(child)
