@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 import collections
-from typing import Any, Sequence
+from typing import Any, Callable, Sequence
 
 import numpy as np
 
+from baselines_imit.bench import Monitor
 from baselines_imit.common.wrappers import ObservationWrapper, TimeLimit
 from baselines_imit.envs.catalog import make
 from baselines_imit.runtime.env_api import Step, Wrapper
-from baselines_imit.runtime.gym import Env, spaces
+from baselines_imit.runtime.env_layers import layers
+from baselines_imit.runtime.errors import UserError
+from baselines_imit.runtime.gym import Env, Space, spaces
 from baselines_imit.runtime.imports import import_extra
+from baselines_imit.runtime.spaces import is_box, over_parts, repeated
 from baselines_imit.storage.video import frame_rate
 
 NOOP, FIRE = 0, 1
@@ -26,6 +30,14 @@ def _start_with(env: Env, actions: Sequence[int]) -> np.ndarray:
 
 def _has_fire(env: Env) -> bool:
     return "FIRE" in env.unwrapped.get_action_meanings()
+
+
+def _box_of(wrapper: Wrapper) -> Space:
+    """The space of the observations that reach the wrapper, which must be a Box."""
+    space = wrapper.env.observation_space
+    if not is_box(space):
+        raise UserError(f"{type(wrapper).__name__} takes observations in one array, not {space}. Pick that part first.")
+    return space
 
 
 class NoopResetEnv(Wrapper):
@@ -56,6 +68,8 @@ class EpisodicLifeEnv(Wrapper):
 
     def __init__(self, env: Env) -> None:
         super().__init__(env)
+        if not hasattr(self.unwrapped, "ale"):
+            raise UserError(f"{type(self).__name__} needs an Atari game, whose lives it counts. Leave it out.")
         self.lives, self.was_real_done = 0, True
 
     def reset(self, **kwargs: Any) -> np.ndarray:
@@ -95,6 +109,7 @@ class MaxAndSkipEnv(Wrapper):
 
     def __init__(self, env: Env, skip: int = 4) -> None:
         super().__init__(env)
+        _box_of(self)
         self._skip = skip
         self.metadata = {**self.env.metadata, "video.frames_per_second": frame_rate(self.env.metadata) / skip}
 
@@ -102,7 +117,7 @@ class MaxAndSkipEnv(Wrapper):
         frames, total = [], 0.0
         for _ in range(self._skip):
             obs, reward, done, info = self.env.step(action)
-            frames.append(obs)
+            frames.append(np.array(obs) if len(frames) >= self._skip - 2 else obs)  # an env may reuse its array
             total += reward
             if done:
                 break
@@ -116,48 +131,77 @@ class ClipRewardEnv(Wrapper):
 
 
 class WarpFrame(ObservationWrapper):
-    """Shrinks frames to [height, width, 1] grey levels, or to three colours."""
+    """Shrinks frames to [height, width, 1] grey levels, or to three colours. Their dtype and range stay the same."""
 
     def __init__(self, env: Env, width: int = 84, height: int = 84, grayscale: bool = True) -> None:
         super().__init__(env)
+        space = _box_of(self)
+        channels = {2: 1, 3: space.shape[-1]}.get(len(space.shape))
+        if channels not in (1, 3):
+            raise UserError(
+                f"WarpFrame takes single pictures, [height, width] with 1 or 3 channels last, not the shape "
+                f"{space.shape}. If frames are stacked, stack them after warping."
+            )
         self._cv2 = import_extra("cv2", "atari", "Resizing frames")
         self._cv2.setNumThreads(1)
-        self._size, self._grayscale = (width, height), grayscale
-        self.observation_space = spaces.Box(0, 255, (height, width, 1 if grayscale else 3), np.uint8)
+        self._size, self._to_grey = (width, height), grayscale and channels == 3
+        shape = (height, width, 1 if grayscale else channels)
+        if space.dtype.kind == "f":
+            self.observation_space = spaces.Box(float(space.low.min()), float(space.high.max()), shape, np.float32)
+        else:
+            self.observation_space = spaces.Box(0, 255, shape, np.uint8)
 
     def observation(self, obs: np.ndarray) -> np.ndarray:
-        cv2 = self._cv2
-        frame = cv2.cvtColor(obs, cv2.COLOR_RGB2GRAY) if self._grayscale else obs
+        cv2, frame = self._cv2, np.asarray(obs, self.observation_space.dtype)
+        frame = cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY) if self._to_grey else frame
         return cv2.resize(frame, self._size, interpolation=cv2.INTER_AREA).reshape(self.observation_space.shape)
 
 
 class ScaledFloatFrame(ObservationWrapper):
+    """Divides pixels by 255, unless their space says that they are floats within [0, 1] already."""
+
     def __init__(self, env: Env) -> None:
         super().__init__(env)
-        self.observation_space = spaces.Box(0, 1, self.env.observation_space.shape, np.float32)
+        space = _box_of(self)
+        is_scaled = space.dtype.kind == "f" and space.low.min() >= 0 and space.high.max() <= 1
+        self._divisor = 1 if is_scaled else 255
+        self.observation_space = spaces.Box(0, 1, space.shape, np.float32)
 
     def observation(self, obs: np.ndarray) -> np.ndarray:
-        return np.asarray(obs, np.float32) / 255
+        return np.asarray(obs, np.float32) / self._divisor
 
 
 class FrameStack(ObservationWrapper):
-    """The last `k` frames along the last axis. The first frame is repeated, or with `zero_start` follows zeros."""
+    """The last `k` frames along the last axis. The first frame is repeated, or with `zero_start` follows zeros.
+
+    Each part of a Dict or a Tuple is stacked by itself.
+    """
 
     def __init__(self, env: Env, k: int, zero_start: bool = False) -> None:
         super().__init__(env)
         self.k, self.zero_start = k, zero_start
-        self.frames: collections.deque[np.ndarray] = collections.deque(maxlen=k)
-        space = self.env.observation_space
-        self.observation_space = spaces.Box(np.tile(space.low, k), np.tile(space.high, k), dtype=space.dtype)
+        self.observation_space = repeated(self.env.observation_space, k)
+        self.frames: collections.deque[Any] = collections.deque(maxlen=k)
 
-    def reset(self, **kwargs: Any) -> np.ndarray:
-        obs = np.array(self.env.reset(**kwargs))
-        self.frames.extend([np.zeros_like(obs) if self.zero_start else obs] * self.k)
+    def _each_part(self, function: Callable[..., np.ndarray], *frames: Any) -> Any:
+        return over_parts(lambda _, *arrays: function(*arrays), self.env.observation_space, *frames)
+
+    def reset(self, **kwargs: Any) -> Any:
+        obs = self.env.reset(**kwargs)
+        self.frames.extend([self._each_part(np.zeros_like if self.zero_start else np.array, obs)] * self.k)
         return self.observation(obs)
 
-    def observation(self, obs: np.ndarray) -> np.ndarray:
-        self.frames.append(np.array(obs))
-        return np.concatenate(list(self.frames), -1)
+    def observation(self, obs: Any) -> Any:
+        self.frames.append(self._each_part(np.array, obs))
+        return self._each_part(lambda *arrays: np.concatenate(arrays, -1), *self.frames)
+
+    def snapshot(self) -> Any:
+        snapshot = super().snapshot()
+        return snapshot and {**snapshot, "frames": list(self.frames)}
+
+    def restore(self, snapshot: dict[str, Any]) -> None:
+        super().restore(snapshot)
+        self.frames.extend(snapshot.get("frames", []))
 
 
 def make_atari(env_id: str, max_episode_steps: int | None = None, **kwargs: Any) -> Env:
@@ -179,7 +223,12 @@ def wrap_deepmind(
     scale: bool = False,
     screen_size: int = 84,
 ) -> Env:
-    """Games that are observed through their RAM are left unwarped."""
+    """Games that are observed through their RAM are left unwarped.
+
+    A game that has no Monitor gets one without a file, so that its score is known after its rewards are clipped.
+    """
+    if (episode_life or clip_rewards) and not any(isinstance(layer, Monitor) for layer in layers(env)):
+        env = Monitor(env, None, allow_early_resets=True)
     env = EpisodicLifeEnv(env) if episode_life else env
     env = FireResetEnv(env) if _has_fire(env) else env
     env = WarpFrame(env, screen_size, screen_size) if len(env.observation_space.shape) == 3 else env

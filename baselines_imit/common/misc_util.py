@@ -1,13 +1,11 @@
 from __future__ import annotations
 
 import argparse
-import random
 import sys
 from typing import Any, Iterator, Sequence
 
-import numpy as np
-
 from baselines_imit.runtime import mpi
+from baselines_imit.runtime.env_layers import seed_global_generators
 from baselines_imit.runtime.errors import UserError
 from baselines_imit.runtime.tf import tf
 
@@ -15,8 +13,7 @@ from baselines_imit.runtime.tf import tf
 def set_global_seeds(i: int | None) -> None:
     """Seeds Python, NumPy and, if it is loaded, TensorFlow's default graph with i + 1000 * rank."""
     seed = None if i is None else (i + 1000 * mpi.launcher_rank()) % 2**32
-    random.seed(seed)
-    np.random.seed(seed)
+    seed_global_generators(seed)
     if "tensorflow" in sys.modules:
         tf.set_random_seed(seed)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import warnings
 from dataclasses import dataclass, field
 from typing import Any, Callable, Mapping, Sequence
 
@@ -18,7 +19,7 @@ from baselines_imit.common.networks import (
     network_keywords,
     register,
 )
-from baselines_imit.runtime import activations
+from baselines_imit.runtime import activations, mpi
 from baselines_imit.runtime.errors import UserError
 from baselines_imit.runtime.policy import LAYER_NORM_EPSILON, Layer
 from baselines_imit.runtime.tf import Tensor, tf
@@ -103,17 +104,29 @@ def mlp(
     return Mlp(sizes, name or activation, layer_norm, init)
 
 
-def _pixels(images: Tensor) -> Tensor:
+def _pixels(images: Tensor, pixel_max: float) -> Tensor:
+    """The images divided by `pixel_max`, the value of a white pixel."""
     if len(images.shape) != 4:
         raise UserError(f"A convolutional network needs images, not observations of shape {images.shape[1:]}. Use mlp.")
-    return tf.cast(images, tf.float32) / 255
+    if not isinstance(pixel_max, (int, float)) or not pixel_max > 0:
+        raise UserError(f"pixel_max must be a positive number, not {pixel_max!r}.")
+    brightest = float(np.max(getattr(getattr(images, "space", None), "high", pixel_max)))
+    if brightest < pixel_max / 10 and mpi.launcher_rank() == 0:
+        warnings.warn(
+            f"The env's pictures reach only {brightest:g}, but the network divides them by {pixel_max:g}, so it sees "
+            f"them almost black. Give the network pixel_max={brightest:g}, or leave the pictures unscaled.",
+            stacklevel=1,
+        )
+    return tf.cast(images, tf.float32) / pixel_max
 
 
-def _convolutional(convolutions: Sequence[tuple[int, int, int]], dense: int, pad: str) -> Callable[[Tensor], Tensor]:
-    """ReLU convolutions, each given as (filters, size, stride), on pixels / 255; then one dense ReLU layer."""
+def _convolutional(
+    convolutions: Sequence[tuple[int, int, int]], dense: int, pad: str, pixel_max: float
+) -> Callable[[Tensor], Tensor]:
+    """ReLU convolutions, each given as (filters, size, stride), on pixels / pixel_max; then one dense ReLU layer."""
 
     def network(images: Tensor) -> Tensor:
-        x = _pixels(images)
+        x = _pixels(images, pixel_max)
         for number, (filters, size, stride) in enumerate(convolutions, 1):
             if pad == "VALID" and min(x.shape.as_list()[1:3]) < size:
                 raise UserError(
@@ -127,9 +140,9 @@ def _convolutional(convolutions: Sequence[tuple[int, int, int]], dense: int, pad
 
 
 @register("cnn")
-def cnn(pad: str = "VALID") -> Callable[[Tensor], Tensor]:
+def cnn(pad: str = "VALID", pixel_max: float = 255) -> Callable[[Tensor], Tensor]:
     """The network of Mnih et al. 2015."""
-    return _convolutional([(32, 8, 4), (64, 4, 2), (64, 3, 1)], 512, pad)
+    return _convolutional([(32, 8, 4), (64, 4, 2), (64, 3, 1)], 512, pad, pixel_max)
 
 
 def nature_cnn(unscaled_images: Tensor, pad: str = "VALID") -> Tensor:
@@ -137,16 +150,18 @@ def nature_cnn(unscaled_images: Tensor, pad: str = "VALID") -> Tensor:
 
 
 @register("cnn_small")
-def cnn_small(pad: str = "VALID") -> Callable[[Tensor], Tensor]:
-    return _convolutional([(8, 8, 4), (16, 4, 2)], 128, pad)
+def cnn_small(pad: str = "VALID", pixel_max: float = 255) -> Callable[[Tensor], Tensor]:
+    return _convolutional([(8, 8, 4), (16, 4, 2)], 128, pad, pixel_max)
 
 
 @register("conv_only")
-def conv_only(convs: Sequence[Sequence[int]] = ((32, 8, 4), (64, 4, 2), (64, 3, 1))) -> Callable[[Tensor], Tensor]:
+def conv_only(
+    convs: Sequence[Sequence[int]] = ((32, 8, 4), (64, 4, 2), (64, 3, 1)), pixel_max: float = 255
+) -> Callable[[Tensor], Tensor]:
     """Padded ReLU convolutions, each given as (filters, size, stride), and no dense layer."""
 
     def network(images: Tensor) -> Tensor:
-        x = _pixels(images)
+        x = _pixels(images, pixel_max)
         for number, (filters, size, stride) in enumerate(convs):
             x = tf.nn.relu(conv(x, f"convnet/c{number}", nf=filters, rf=size, stride=stride, pad="SAME", init="glorot"))
         return x
@@ -155,11 +170,11 @@ def conv_only(convs: Sequence[Sequence[int]] = ((32, 8, 4), (64, 4, 2), (64, 3, 
 
 
 @register("impala_cnn")
-def impala_cnn(depths: Sequence[int] = (16, 32, 32)) -> Callable[[Tensor], Tensor]:
+def impala_cnn(depths: Sequence[int] = (16, 32, 32), pixel_max: float = 255) -> Callable[[Tensor], Tensor]:
     """The residual network of Espeholt et al. 2018 (arXiv:1802.01561)."""
 
     def network(images: Tensor) -> Tensor:
-        x, names = _pixels(images), (f"layer_{number}" for number in range(5 * len(depths) + 1))
+        x, names = _pixels(images, pixel_max), (f"layer_{number}" for number in range(5 * len(depths) + 1))
 
         def convolve(x: Tensor, depth: int) -> Tensor:
             return conv(x, next(names), nf=depth, rf=3, stride=1, pad="SAME", init="glorot")
@@ -198,15 +213,15 @@ def lstm(nlstm: int = 128, layer_norm: bool = False) -> Recurrent:
 
 
 @register("cnn_lstm")
-def cnn_lstm(nlstm: int = 128, layer_norm: bool = False, pad: str = "VALID") -> Recurrent:
-    return Recurrent(cnn(pad), nlstm, layer_norm)
+def cnn_lstm(nlstm: int = 128, layer_norm: bool = False, pad: str = "VALID", pixel_max: float = 255) -> Recurrent:
+    return Recurrent(cnn(pad, pixel_max), nlstm, layer_norm)
 
 
 @register("cnn_lnlstm")
-def cnn_lnlstm(nlstm: int = 128, pad: str = "VALID") -> Recurrent:
-    return Recurrent(cnn(pad), nlstm, layer_norm=True)
+def cnn_lnlstm(nlstm: int = 128, pad: str = "VALID", pixel_max: float = 255) -> Recurrent:
+    return Recurrent(cnn(pad, pixel_max), nlstm, layer_norm=True)
 
 
 @register("impala_cnn_lstm")
-def impala_cnn_lstm(nlstm: int = 256) -> Recurrent:
-    return Recurrent(impala_cnn(), nlstm, layer_norm=False)
+def impala_cnn_lstm(nlstm: int = 256, pixel_max: float = 255) -> Recurrent:
+    return Recurrent(impala_cnn(pixel_max=pixel_max), nlstm, layer_norm=False)

@@ -6,16 +6,24 @@ from typing import Any
 
 import numpy as np
 
+from baselines_imit.bench.monitor import Monitor
 from baselines_imit.runtime import spaces
 from baselines_imit.runtime.env_api import Step, Wrapper
+from baselines_imit.runtime.env_layers import layers
+from baselines_imit.runtime.errors import UserError
 from baselines_imit.runtime.gym import Env
 
 
 class TimeLimit(Wrapper):
+    """Truncates episodes. It tells any Monitor beneath it, which would otherwise miss them."""
+
     stateful = ("_elapsed_steps",)
 
     def __init__(self, env: Env, max_episode_steps: int) -> None:
         super().__init__(env)
+        if any(getattr(type(layer), "holds_rewards_back", False) for layer in layers(env)):
+            raise UserError("A time limit around DelayedReward would lose the rewards still due. Put the limit inside.")
+        self._monitors = [layer for layer in reversed(layers(env)) if isinstance(layer, Monitor)]
         self._max_episode_steps = max_episode_steps
         self._elapsed_steps = 0
 
@@ -29,9 +37,13 @@ class TimeLimit(Wrapper):
     def counted(self, obs: Any, reward: float, done: bool, info: dict[str, Any]) -> Step:
         """What `step` returns, given what the env beneath did."""
         self._elapsed_steps += 1
-        if self._elapsed_steps >= self._max_episode_steps:
-            return obs, reward, True, {"TimeLimit.truncated": not done, **info}
-        return obs, reward, done, info
+        if self._elapsed_steps < self._max_episode_steps:
+            return obs, reward, done, info
+        info = {**info, "TimeLimit.truncated": not done or info.get("TimeLimit.truncated", False)}
+        if not done:
+            for monitor in self._monitors:
+                info = monitor.end_episode(info)
+        return obs, reward, True, info
 
 
 class ClipActionsWrapper(Wrapper):
@@ -39,6 +51,8 @@ class ClipActionsWrapper(Wrapper):
 
     def __init__(self, env: Env) -> None:
         super().__init__(env)
+        if not spaces.is_box(self.action_space):
+            raise UserError(f"Only Box actions can be clipped, not {self.action_space}. Leave ClipActionsWrapper out.")
         self._low, self._high = self.action_space.low, self.action_space.high
 
     def step(self, action: Any) -> Step:
@@ -68,11 +82,11 @@ class ObservationWrapper(Wrapper):
 
 
 class FlattenObservation(ObservationWrapper):
-    """Gives one vector for a Dict or a Tuple: the parts in the space's order, with categories one-hot."""
+    """Gives one vector for any observation: the parts in the space's order, with categories one-hot."""
 
     def __init__(self, env: Env) -> None:
         super().__init__(env)
-        self.observation_space = spaces.as_box(self.env.observation_space)
+        self.observation_space = spaces.as_vector(self.env.observation_space)
 
     def observation(self, obs: Any) -> np.ndarray:
         return spaces.flatten(self.env.observation_space, obs)

@@ -17,7 +17,7 @@ def make(id: Any, *, max_episode_steps: int | None = None, mujoco_py: bool = Fal
     """An env with gym's old API: `seed`, `reset` to an observation, and a `step` of four values.
 
     `id` is a registered id, 'module:Id', a class or function that makes an env, or an env. `kwargs` go to the
-    constructor. `max_episode_steps` replaces the time limit. `mujoco_py` selects gym's own code for a -v2 task.
+    constructor. `max_episode_steps` replaces the time limit. `mujoco_py` selects gym's own code for a MuJoCo task.
     """
     if isinstance(id, str):
         library, spec = tasks.find_spec(id)
@@ -36,8 +36,8 @@ def make(id: Any, *, max_episode_steps: int | None = None, mujoco_py: bool = Fal
 
 
 def _on_mujoco_py(spec: Any) -> Any:
-    if spec.id not in tasks.BUILT_IN or tasks.family(spec) != "mujoco":
-        raise UserError(f"mujoco_py applies to the ten -v2 MuJoCo tasks, not to {spec.id}. Leave it out.")
+    if spec.id not in {**tasks.BUILT_IN, **tasks.V3_TASKS} or tasks.family(spec) != "mujoco":
+        raise UserError(f"mujoco_py applies to the built-in MuJoCo tasks, not to {spec.id}. Leave it out.")
     try:
         with quietly():
             importlib.import_module("mujoco_py")
@@ -67,7 +67,7 @@ def _construct(env_id: str, library: Any, spec: Any, kwargs: dict[str, Any]) -> 
             raise
         raise UserError(
             f"Cannot make '{env_id}', which is not built in: {str(error).strip().splitlines()[0]}\n"
-            f"Install what it needs, or use a built-in task: {', '.join(tasks.BUILT_IN)}."
+            f"Install what it needs, or use a built-in task: {', '.join([*tasks.BUILT_IN, *tasks.V3_TASKS])}."
         ) from None
 
 

@@ -9,9 +9,10 @@ from baselines_imit.runtime.gym import Env
 
 
 class DelayedReward(Wrapper):
-    """Pays the summed reward every `delay` steps and at an episode's end, as in Oh et al. 2018. Returns are kept."""
+    """Gives the summed reward every `delay` steps and at an episode's end, as in Oh et al. 2018. Returns are kept."""
 
     stateful = ("_owed", "_steps")
+    holds_rewards_back = True
 
     def __init__(self, env: Env, delay: int = 20) -> None:
         super().__init__(env)

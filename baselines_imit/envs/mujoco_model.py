@@ -4,25 +4,38 @@ from __future__ import annotations
 
 import math
 import re
+from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
 import numpy as np
 
+from baselines_imit.runtime.errors import UserError
 from baselines_imit.runtime.gym import model_folder
 from baselines_imit.runtime.imports import quietly
 from baselines_imit.runtime.mujoco import adds_margins, mujoco
+from baselines_imit.storage.files import user_path
 
 
 def load_model(filename: str) -> Any:
-    xml = (model_folder() / filename).read_text()
-    root = ElementTree.fromstring(re.sub(r"([\d.]+)/2\b", _halve, xml))  # gym 0.15 writes "0.13/2"
-    for compiler in root.iter("compiler"):
-        compiler.set("autolimits", "true")  # or MuJoCo 2.3 refuses a range with no `limited`
-    with quietly():  # HalfCheetah's model uses a deprecated attribute
-        model = mujoco.MjModel.from_xml_string(ElementTree.tostring(root, "unicode"))
-    for body in range(1, model.nbody):
-        _weigh(model, body, density=_number(root, "default/geom", "density") or 1000.0)
+    """`filename` names one of gym's models, or else is the path of a user's own variant of one."""
+    path = model_folder() / filename
+    path = path if path.is_file() else user_path(filename)
+    try:
+        root = ElementTree.fromstring(re.sub(rb"([\d.]+)/2\b", _halve, path.read_bytes()))  # gym 0.15 has "0.13/2"
+        for compiler in root.iter("compiler"):
+            compiler.set("autolimits", "true")  # or MuJoCo 2.3 refuses a range with no `limited`
+        with quietly():  # HalfCheetah's model uses a deprecated attribute
+            model = mujoco.MjModel.from_xml_string(ElementTree.tostring(root, "unicode"))
+    except (OSError, ValueError, ElementTree.ParseError) as error:
+        reason = " ".join(str(error).split())
+        raise UserError(f"Cannot load the MuJoCo model {path} ({reason}). Check xml_file.") from None
+    _check_rules_apply(root, model, path)
+    default_density = _number(root, "default/geom", "density") or 1000.0
+    for body, element in enumerate(root.iter("body"), 1):
+        densities = [float(geom.get("density", default_density)) for geom in element.findall("geom")]
+        if densities:
+            _weigh(model, body, densities)
     total_mass = _number(root, "compiler", "settotalmass")
     if total_mass is not None:
         mujoco.mj_setTotalmass(model, total_mass)
@@ -34,8 +47,20 @@ def load_model(filename: str) -> Any:
     return model
 
 
-def _halve(match: Any) -> str:
-    return str(float(match[1]) / 2)
+def _check_rules_apply(root: ElementTree.Element, model: Any, path: Path) -> None:
+    """The old masses are known for bodies of spheres and capsules whose mass follows from their density."""
+    solids = [int(mujoco.mjtGeom.mjGEOM_SPHERE), int(mujoco.mjtGeom.mjGEOM_CAPSULE)]
+    other_masses = (".//include", ".//inertial", ".//geom[@mass]", "default//default/geom[@density]")
+    has_other_shapes = not np.isin(model.geom_type[model.geom_bodyid > 0], solids).all()
+    if has_other_shapes or any(root.find(pattern) is not None for pattern in other_masses):
+        raise UserError(
+            f"The model {path} cannot be given MuJoCo 2.1's masses: it must be one file, with bodies of spheres and "
+            "capsules that have a density and no mass or inertial of their own. Give it to gymnasium's -v5 task."
+        )
+
+
+def _halve(match: Any) -> bytes:
+    return str(float(match[1]) / 2).encode()
 
 
 def _number(root: ElementTree.Element, path: str, attribute: str) -> float | None:
@@ -48,19 +73,18 @@ def _solid(model: Any, geom: int, density: float) -> tuple[float, np.ndarray]:
     if model.geom_type[geom] == mujoco.mjtGeom.mjGEOM_SPHERE:
         mass = density * 4 / 3 * math.pi * radius**3
         return mass, np.full(3, 0.4 * mass * radius**2)
-    assert model.geom_type[geom] == mujoco.mjtGeom.mjGEOM_CAPSULE, "the tasks' bodies are spheres and capsules"
     length = 2 * half_length + radius
     mass = density * math.pi * radius**2 * length
     across = (3 * radius**2 + length**2) / 12
     return mass, mass * np.array([across, across, radius**2 / 2])
 
 
-def _weigh(model: Any, body: int, density: float) -> None:
+def _weigh(model: Any, body: int, densities: list[float]) -> None:
     geoms = np.flatnonzero(model.geom_bodyid == body).tolist()
     if len(geoms) == 1:  # the body's inertial frame is the geom's already
-        model.body_mass[body], model.body_inertia[body] = _solid(model, geoms[0], density)
+        model.body_mass[body], model.body_inertia[body] = _solid(model, geoms[0], densities[0])
         return
-    masses, moments = zip(*[_solid(model, geom, density) for geom in geoms])
+    masses, moments = zip(*[_solid(model, geom, density) for geom, density in zip(geoms, densities)])
     centre = np.average(model.geom_pos[geoms], axis=0, weights=masses)
     tensor, rotation = np.zeros((3, 3)), np.zeros((3, 3))
     for geom, mass, moment in zip(geoms, masses, moments):

@@ -1,4 +1,4 @@
-"""The base of the -v2 MuJoCo tasks."""
+"""The base of the -v2 and -v3 MuJoCo tasks."""
 
 from __future__ import annotations
 
@@ -111,7 +111,7 @@ class MujocoTask(Task):
 class FreeBodyTask(MujocoTask):
     """A body on a free joint, which observes `forces`: the contact forces on its parts.
 
-    Those are always zero in the -v2 tasks; `contact_forces` computes them, as MuJoCo 1.x did.
+    Those are always zero in the -v2 and -v3 tasks; `contact_forces` computes them, as MuJoCo 1.x did.
     `classical_rk4` integrates as MuJoCo 2.1 did. Later versions turn a free body slightly differently.
     """
 

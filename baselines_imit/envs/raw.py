@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import copy
+import warnings
 
-from baselines_imit.common.vec_env import DummyVecEnv, VecEnv, VecFlatten, VecNormalize, VecVideoRecorder
+from baselines_imit.common.vec_env import VecEnv, VecFlatten, VecNormalize, VecVideoRecorder
+from baselines_imit.common.vec_env.vec_env import as_vec_env
 from baselines_imit.runtime.errors import UserError
 from baselines_imit.runtime.gym import Env
 from baselines_imit.runtime.spaces import is_box
 
-
-def as_vec_env(env: Env) -> VecEnv:
-    return env if hasattr(env, "step_async") else DummyVecEnv([lambda: env])
+__all__ = ["as_vec_env", "beneath_scaling"]
 
 
 def beneath_scaling(env: Env, flatten: bool = True) -> tuple[VecEnv, VecNormalize | None]:
@@ -19,6 +19,7 @@ def beneath_scaling(env: Env, flatten: bool = True) -> tuple[VecEnv, VecNormaliz
     given = as_vec_env(env)
     venv = inner = given.venv if isinstance(given, VecVideoRecorder) else given
     while hasattr(inner, "venv"):
+        _warn_of_foreign_normalization(inner)
         inner = inner.venv
         if isinstance(inner, VecNormalize):
             raise UserError(f"VecNormalize is inside a {type(venv).__name__}. Make it the outermost wrapper.")
@@ -28,3 +29,14 @@ def beneath_scaling(env: Env, flatten: bool = True) -> tuple[VecEnv, VecNormaliz
         recorder = copy.copy(given)  # with the same camera
         recorder.venv, raw = raw, recorder
     return VecFlatten(raw) if flatten and not is_box(raw.observation_space) else raw, scaling
+
+
+def _warn_of_foreign_normalization(wrapper: VecEnv) -> None:
+    is_foreign = type(wrapper).__name__ == "VecNormalize" and not isinstance(wrapper, VecNormalize)
+    if is_foreign and getattr(wrapper, "norm_obs", True):
+        warnings.warn(
+            f"The VecNormalize of {type(wrapper).__module__.partition('.')[0]} normalises observations before the "
+            "model sees them, and a saved model does not hold its statistics. "
+            "Use baselines_imit.common.vec_env.VecNormalize in its place.",
+            stacklevel=1,
+        )

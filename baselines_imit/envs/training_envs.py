@@ -14,8 +14,11 @@ from baselines_imit.common.vec_env import DummyVecEnv, SubprocVecEnv, VecEnv
 from baselines_imit.common.wrappers import ClipActionsWrapper, RewardScaler, flatten_dicts
 from baselines_imit.envs.catalog import make
 from baselines_imit.envs.delayed_reward import DelayedReward
+from baselines_imit.envs.global_generators import SeedsGlobalGenerators
 from baselines_imit.envs.runners import RunnersVecEnv
-from baselines_imit.runtime import mpi, spaces
+from baselines_imit.runtime import mpi, spaces, tasks
+from baselines_imit.runtime.env_api import NativeEnv
+from baselines_imit.runtime.env_layers import seed_global_generators
 from baselines_imit.runtime.errors import UserError
 from baselines_imit.runtime.gym import Env
 from baselines_imit.storage.files import PathLike, user_path
@@ -49,7 +52,10 @@ def make_env(
     if initializer is not None:
         initializer(mpi_rank=mpi_rank, subrank=subrank)
     env = (atari_wrappers.make_atari if env_type == "atari" else make)(env_id, **(env_kwargs or {}))
-    env.seed(None if seed is None else seed + subrank)
+    if seed is None:
+        env.seed(None)
+    else:
+        _seed(env, seed + subrank)
     env = flatten_dicts(env) if flatten_dict_observations else env
     env = Monitor(
         env,
@@ -65,6 +71,11 @@ def make_env(
     return env if reward_scale == 1 else RewardScaler(env, reward_scale)
 
 
+def _seed(env: Env, seed: int) -> None:
+    env.seed(seed)
+    env.action_space.seed(seed)
+
+
 def make_mujoco_env(env_id: str, seed: int | None, reward_scale: float = 1.0) -> Env:
     """One env for this rank, without action clipping."""
     rank = mpi.world().rank
@@ -76,7 +87,8 @@ def make_mujoco_env(env_id: str, seed: int | None, reward_scale: float = 1.0) ->
 def make_scoring_env(env_id: str, env_kwargs: Mapping[str, Any] | None = None, frames: int = 1) -> Env:
     """An env that is observed as in training, but has whole episodes and true rewards. Atari stacks `frames`."""
     if registry.get_env_type(env_id)[0] != "atari":
-        return flatten_dicts(make(env_id, **(env_kwargs or {})))
+        env = make(env_id, **(env_kwargs or {}))
+        return flatten_dicts(env if isinstance(env.unwrapped, NativeEnv) else SeedsGlobalGenerators(env))
     game = atari_wrappers.ServeAfterLifeEnv(atari_wrappers.make_atari(env_id, **(env_kwargs or {})))
     env = atari_wrappers.wrap_deepmind(game, episode_life=False, clip_rewards=False)
     return atari_wrappers.FrameStack(env, frames, zero_start=True)
@@ -150,17 +162,21 @@ def _as_stable_baselines(
     vec_env_cls: Callable[..., VecEnv] | None = None,
     vec_env_kwargs: Mapping[str, Any] | None = None,
 ) -> VecEnv:
-    """`env_id` may be a class. Each env is seeded as above, then gets a Monitor and `wrapper_class`."""
+    """`env_id` may be a class. Each env is seeded as above, then gets a Monitor and `wrapper_class`.
+
+    For an env that is not built in, the seed also reaches `random` and `np.random` in the env's process.
+    """
     rank = mpi.world().rank
     folder = None if monitor_dir is None else user_path(monitor_dir)
     if folder is not None:
         folder.mkdir(parents=True, exist_ok=True)
 
     def make_one(index: int) -> Env:
+        if seed is not None and env_id not in list(tasks.BUILT_IN):  # which do not draw from them
+            seed_global_generators(seed + 10000 * rank + index)
         env = make(env_id, **(env_kwargs or {}))
         if seed is not None:
-            env.seed(seed + 10000 * rank + index)
-            env.action_space.seed(seed + 10000 * rank + index)
+            _seed(env, seed + 10000 * rank + index)
         env = Monitor(env, folder and folder / (f"{rank}.{index}" if rank else str(index)), allow_early_resets=True)
         return env if wrapper_class is None else wrapper_class(env)
 

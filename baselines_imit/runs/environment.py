@@ -28,7 +28,7 @@ class EnvOptions(Settings):
         """Keywords for the env, such as '{"g": 5}'. Ant and the Humanoids take contact_forces and classical_rk4.""",
     )
     max_episode_steps: int | None = setting(None, "The time limit. None: the env's own.", at_least=1)
-    mujoco_py: bool = setting(False, "Run a -v2 task on gym's own code and an installed mujoco-py.")
+    mujoco_py: bool = setting(False, "Run a -v2 or -v3 task on gym's own code and an installed mujoco-py.")
     frame_stack: int | None = setting(
         None, "Atari frames in an observation. None: 4, but 1 for trpo_mpi, as in baselines.", at_least=1, at_most=64
     )
@@ -111,4 +111,5 @@ def build_env(
 
 def _worth_subprocesses(env_id: str, env_type: str) -> bool:
     """A message costs as much as a step of a built-in task. An id that a script registered is unknown to a child."""
-    return env_type == "atari" or ":" in env_id or (env_id not in tasks.BUILT_IN and env_type in tasks.LIBRARY_TYPES)
+    is_built_in = env_id in tasks.BUILT_IN or env_id in tasks.V3_TASKS
+    return env_type == "atari" or ":" in env_id or (not is_built_in and env_type in tasks.LIBRARY_TYPES)

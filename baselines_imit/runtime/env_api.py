@@ -13,8 +13,9 @@ from typing import Any, Dict, Tuple
 import numpy as np
 
 from baselines_imit.runtime import spaces
+from baselines_imit.runtime.env_layers import Seeder, layers
 from baselines_imit.runtime.errors import TrainingError, UserError
-from baselines_imit.runtime.gym import Env, Space, gym, to_gym_space
+from baselines_imit.runtime.gym import Env, Space, gym, switch_off_checker, to_gym_space
 from baselines_imit.runtime.imports import missing_extra, quietly
 from baselines_imit.runtime.mujoco import offscreen_backend, offscreen_context
 from baselines_imit.runtime.tasks import TaskSpec
@@ -35,6 +36,11 @@ def env_kwargs_of(env: Env) -> dict[str, Any]:
     """The keywords that `envs.make` was given."""
     spec = getattr(env, "spec", None)
     return spec.kwargs if isinstance(spec, TaskSpec) else {}
+
+
+def is_vector_env(env: Env) -> bool:
+    """Whether it steps several envs at once: a VecEnv, or a vector env of gym or gymnasium."""
+    return hasattr(env, "step_async") or (hasattr(env, "num_envs") and hasattr(env, "single_action_space"))
 
 
 class NativeEnv(gym.Env):
@@ -78,6 +84,13 @@ class OldApi(gym.Env):
     """
 
     def __init__(self, env: Env) -> None:
+        if is_vector_env(env):
+            raise UserError(
+                f"A single env is needed here, but a {type(env).__name__} holds several. Give it to the learner or to "
+                "a VecEnv wrapper such as VecMonitor as it is, or wrap each of its envs."
+            )
+        if isinstance(env, type) or not hasattr(env, "reset"):
+            raise UserError(f"An env is needed here, not {env!r}. Make one with baselines_imit.envs.make.")
         missing = [name for name in ("observation_space", "action_space") if getattr(env, name, None) is None]
         if missing:
             raise UserError(f"The env {type(env).__name__} has no {missing[0]}. Set it in the env's constructor.")
@@ -85,24 +98,37 @@ class OldApi(gym.Env):
         self.observation_space = to_gym_space(env.observation_space)
         self.action_space = to_gym_space(env.action_space)
         self.spec = getattr(env, "spec", None)
-        self.metadata = getattr(env, "metadata", {})
-        self._seeds_at_reset = "seed" in inspect.signature(self.unwrapped.reset).parameters
+        self.metadata = getattr(env, "metadata", None) or {}
+        for layer in layers(env):
+            switch_off_checker(layer)
+        self._seeder = Seeder(env, left_alone=self.action_space)
         self._reset_kwargs: dict[str, Any] = {}
         self._steps = 0
 
     def seed(self, seed: int | None = None) -> list[int | None]:
-        if self._seeds_at_reset:
-            self._reset_kwargs = {"seed": seed}
-        elif hasattr(self.env, "seed"):
-            self.env.seed(seed)
+        self._reset_kwargs = self._seeder.seed(None if seed is None else int(seed))
         return [seed]
 
     def reset(self, **kwargs: Any) -> np.ndarray:
         result = self.env.reset(**{**self._reset_kwargs, **kwargs})
         self._reset_kwargs = {}
-        is_pair = isinstance(result, tuple) and len(result) == 2 and isinstance(result[1], dict)
-        with_info = is_pair and (self._seeds_at_reset or spaces.kind(self.observation_space) != "Tuple")
-        return self._checked(result[0] if with_info else result)
+        obs = self._checked(result[0] if self._comes_with_info(result) else result)
+        spaces.over_parts(self._check_not_scaled, self.observation_space, obs)
+        return obs
+
+    def _comes_with_info(self, result: Any) -> bool:
+        """Whether `reset` gave (observation, info). An observation of a Tuple space may look like that too."""
+        if not isinstance(result, (tuple, list)) or len(result) != 2:
+            return False
+        if result[1] is not None and not isinstance(result[1], dict):
+            return False
+        if spaces.kind(self.observation_space) != "Tuple":
+            return True
+        try:
+            self._checked(result)
+        except TrainingError:
+            return True
+        return not result[1]
 
     def step(self, action: Any) -> Step:
         self._steps += 1
@@ -129,6 +155,14 @@ class OldApi(gym.Env):
             raise self._fault(f"an observation that does not fit its space {declared} ({error!r})") from None
         return obs
 
+    def _check_not_scaled(self, space: Space, value: Any) -> None:
+        """A VecEnv stores observations in their space's dtype, which would make these all zero."""
+        if not spaces.is_box(space) or space.dtype != np.uint8:
+            return
+        values = np.asarray(value)
+        if values.dtype.kind == "f" and np.all(np.abs(values) <= 1) and np.any(values % 1):
+            raise self._fault("an observation of fractions below 1, although its space has the dtype uint8")
+
     def _fault(self, what: str) -> TrainingError:
         name = env_id_of(self) or type(self.unwrapped).__name__
         return TrainingError(f"The env {name} returned {what}, at step {self._steps}. Mend the env.")
@@ -150,7 +184,8 @@ class OldApi(gym.Env):
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_") or name == "env":
             raise AttributeError(name)
-        return getattr(self.env if hasattr(self.env, name) else self.unwrapped, name)
+        owner = next((layer for layer in layers(self.env) if hasattr(layer, name)), self.unwrapped)
+        return getattr(owner, name)
 
 
 def _check_shape(space: Space, value: Any) -> None:

@@ -8,6 +8,8 @@ from collections import OrderedDict
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from baselines_imit.runtime.imports import environment_kept, quietly
 
 with quietly(), environment_kept():  # gym 0.26 sets variables for SDL, and imports OpenCV, which sets more
@@ -57,8 +59,16 @@ def registered_kwargs(spec: Any) -> dict[str, Any]:
     return dict(getattr(spec, "kwargs", None) or getattr(spec, "_kwargs", {}))
 
 
+def switch_off_checker(layer: Env) -> None:
+    """Switches off the checker that gym 0.26's `make` puts around an env. It needs `np.bool8`, which NumPy 2 lacks."""
+    if type(layer).__module__ == "gym.wrappers.env_checker":
+        layer.checked_reset = layer.checked_step = True
+
+
 def to_gym_space(space: Space) -> Space:
     """gym's equivalent of a space of gymnasium's. One that has none is returned as it is."""
+    if IS_OLD_GYM:  # there is no gymnasium, and a new Dict would seed its parts afresh
+        return space
     kinds = {kind.__name__ for kind in type(space).__mro__}
     if "Dict" in kinds:
         return spaces.Dict(OrderedDict((key, to_gym_space(part)) for key, part in space.spaces.items()))
@@ -70,6 +80,6 @@ def to_gym_space(space: Space) -> Space:
         return spaces.Box(space.low, space.high, dtype=space.dtype)
     if "Discrete" in kinds:
         return spaces.Discrete(int(space.n), **({"start": int(space.start)} if space.start else {}))
-    if "MultiDiscrete" in kinds and not space.start.any():
+    if "MultiDiscrete" in kinds and not np.any(getattr(space, "start", 0)):
         return spaces.MultiDiscrete(space.nvec)
     return spaces.MultiBinary(space.n) if "MultiBinary" in kinds else space

@@ -149,7 +149,7 @@ def world() -> World:
     """All ranks under a launcher; otherwise this process alone."""
     global _job
     started = _from_launcher("PMI_SIZE", "OMPI_COMM_WORLD_SIZE")
-    if (started or 1) == 1 and "PMIX_RANK" not in os.environ and "mpi4py.MPI" not in sys.modules:
+    if _is_alone(started) and "mpi4py.MPI" not in sys.modules:
         return World()
     try:
         MPI = _load_without_starting()
@@ -175,6 +175,13 @@ def world() -> World:
     _job = _Job(MPI.COMM_WORLD)
     _abort_on_uncaught_exceptions()
     return _job
+
+
+def _is_alone(started: int | None) -> bool:
+    """`started` is the number of ranks that mpirun gives. PMIx gives a rank but no number, so Slurm's is used."""
+    if started is None and "PMIX_RANK" in os.environ:
+        return launcher_rank() == 0 and _from_launcher("SLURM_STEP_NUM_TASKS") == 1
+    return started in (None, 1)
 
 
 def _load_without_starting() -> Any:

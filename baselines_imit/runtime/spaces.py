@@ -5,13 +5,14 @@ A network sees a Box. Any other observation space is replaced by a `Flat` one be
 
 from __future__ import annotations
 
+import functools
 from collections import OrderedDict
 from typing import Any, Callable, Sequence
 
 import numpy as np
 
 from baselines_imit.runtime.errors import UserError
-from baselines_imit.runtime.gym import Space, spaces
+from baselines_imit.runtime.gym import Space, spaces, to_gym_space
 
 KINDS = ("Box", "Discrete", "MultiDiscrete", "MultiBinary", "Dict", "Tuple")
 
@@ -26,15 +27,23 @@ class Flat(spaces.Box):
 
 
 def kind(space: Space) -> str | None:
-    return next((name for name in KINDS if isinstance(space, getattr(spaces, name))), None)
+    """Which of KINDS a space of gym or of gymnasium is. None for any other."""
+    name = _kind_of_class(space.__class__)
+    return None if name == "MultiDiscrete" and np.any(getattr(space, "start", 0)) else name
+
+
+@functools.lru_cache(maxsize=None)
+def _kind_of_class(cls: type) -> str | None:
+    of_the_libraries = [it.__name__ for it in cls.__mro__ if str(it.__module__).startswith(("gym.", "gymnasium."))]
+    return next((name for name in of_the_libraries if name in KINDS), None)
 
 
 def is_box(space: Space) -> bool:
-    return isinstance(space, spaces.Box)
+    return kind(space) == "Box"
 
 
 def is_discrete(space: Space) -> bool:
-    return isinstance(space, spaces.Discrete)
+    return kind(space) == "Discrete"
 
 
 def is_image(space: Space) -> bool:
@@ -44,9 +53,10 @@ def is_image(space: Space) -> bool:
 
 def parts(space: Space) -> list[tuple[Any, Space]] | None:
     """The (key, space) pairs of a Dict or a Tuple, in order. None for the space of one array."""
-    if isinstance(space, spaces.Dict):
+    name = kind(space)
+    if name == "Dict":
         return list(space.spaces.items())
-    return list(enumerate(space.spaces)) if isinstance(space, spaces.Tuple) else None
+    return list(enumerate(space.spaces)) if name == "Tuple" else None
 
 
 def over_parts(function: Callable[..., Any], space: Space, *values: Any) -> Any:
@@ -55,7 +65,7 @@ def over_parts(function: Callable[..., Any], space: Space, *values: Any) -> Any:
     if inner is None:
         return function(space, *values)
     results = {key: over_parts(function, part, *[value[key] for value in values]) for key, part in inner}
-    return results if isinstance(space, spaces.Dict) else tuple(results.values())
+    return results if kind(space) == "Dict" else tuple(results.values())
 
 
 def stack(space: Space, values: Sequence[Any]) -> Any:
@@ -96,13 +106,36 @@ def flatten_bound(space: Space, side: str) -> np.ndarray:
 
 def as_box(space: Space) -> Space:
     """The space that a learner sees in place of this observation space."""
-    if not _has_known_kinds(space):
+    if not has_known_kinds(space):
         raise UserError(f"Observations must be made of {', '.join(KINDS)}, not {space}. Wrap the env to give those.")
-    return space if is_box(space) else Flat(space)
+    return to_gym_space(space) if is_box(space) else Flat(to_gym_space(space))
 
 
-def _has_known_kinds(space: Space) -> bool:
-    return kind(space) is not None and all(_has_known_kinds(part) for _, part in parts(space) or [])
+def as_vector(space: Space) -> Space:
+    """The space of `flatten(space, ...)`, which also unrolls a Box of several axes."""
+    box = as_box(space)
+    if len(box.shape) == 1:
+        return box
+    return spaces.Box(flatten_bound(box, "low"), flatten_bound(box, "high"), dtype=np.float32)
+
+
+def repeated(space: Space, times: int) -> Space:
+    """The space of `times` observations joined along their last axis, part by part."""
+    inner = parts(space)
+    if inner is not None:
+        stacked = OrderedDict((key, repeated(part, times)) for key, part in inner)
+        return spaces.Dict(stacked) if kind(space) == "Dict" else spaces.Tuple(list(stacked.values()))
+    if not is_box(space) or not space.shape:
+        raise UserError(
+            f"Only arrays of a Box can be stacked, not {space}. Put a VecFlatten or a FlattenObservation beneath."
+        )
+    if times < 1:
+        raise UserError(f"A stack needs at least one frame, not {times}.")
+    return spaces.Box(np.tile(space.low, times), np.tile(space.high, times), dtype=space.dtype)
+
+
+def has_known_kinds(space: Space) -> bool:
+    return kind(space) is not None and all(has_known_kinds(part) for _, part in parts(space) or [])
 
 
 def as_input(space: Space, obs: Any) -> np.ndarray:

@@ -6,13 +6,13 @@ import functools
 import importlib
 import re
 import sys
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from baselines_imit.runtime import mpi
-from baselines_imit.runtime.errors import UnknownEnvError, did_you_mean
+from baselines_imit.runtime.errors import UnknownEnvError, UserError, did_you_mean
 from baselines_imit.runtime.gym import gym, registered
-from baselines_imit.runtime.imports import import_extra
+from baselines_imit.runtime.imports import import_extra, import_user_module
 
 
 @dataclass(frozen=True)
@@ -47,6 +47,12 @@ BUILT_IN = {
         ("Pendulum-v0", "classic_control:PendulumEnv", 200, None),
     ]
 }
+V3_TASKS = {
+    f"{name}-v3": replace(
+        BUILT_IN[f"{name}-v2"], id=f"{name}-v3", entry_point=f"baselines_imit.envs.mujoco_v3:{name}Env"
+    )
+    for name in ("Hopper", "Walker2d", "HalfCheetah", "Ant", "Swimmer", "Humanoid")
+}
 LIBRARY_TYPES = ("mujoco", "classic_control", "atari", "box2d", "toy_text", "robotics")
 _V1_TO_V2 = {f"{env_id[:-1]}1": env_id for env_id in BUILT_IN if env_id.endswith("-v2")}
 _ATARI_ID = re.compile(r"([A-Z][A-Za-z]*?)(-ram)?(NoFrameskip|Deterministic)?-v([04])")
@@ -60,16 +66,15 @@ def task_name(env_id: str) -> str:
 def find_spec(env_id: str) -> tuple[Any, Any]:
     """The env's library (None for a built-in task) and its spec.
 
-    For 'module:Name' the module is imported first. It may register the name, or define it as a class or a function.
+    For 'module:Name' the module is imported first, also from the working folder. It may register the name, or define
+    it as a class or a function.
     """
     module, _, name = env_id.rpartition(":")
     if module:
         try:
-            imported = importlib.import_module(module)
-        except (ImportError, TypeError) as error:
-            raise UnknownEnvError(
-                f"Cannot import the module of '{env_id}': {error}. Install it, or set PYTHONPATH."
-            ) from None
+            imported = import_user_module(module)
+        except (UserError, ImportError) as error:
+            raise UnknownEnvError(f"Cannot make the env '{env_id}'. {error}") from None
         if callable(getattr(imported, name, None)):
             return gym, TaskSpec(env_id, env_id, None, None)
     elif name in BUILT_IN:
@@ -79,6 +84,8 @@ def find_spec(env_id: str) -> tuple[Any, Any]:
     if name.startswith("ALE/"):
         import_extra("ale_py", "atari", name)  # registers these ids
     others = registered()
+    if name in V3_TASKS and (name not in others or family(others[name][1]) == "mujoco"):  # unless a user took the id
+        return None, V3_TASKS[name]
     if name in others and family(others[name][1]) != "atari":
         return others[name]
     game = _atari_game(name)
@@ -87,7 +94,7 @@ def find_spec(env_id: str) -> tuple[Any, Any]:
     if name not in others:
         hint = did_you_mean(name, BUILT_IN) or did_you_mean(name, others)
         raise UnknownEnvError(
-            f"Unknown env '{env_id}'.{hint} Built in: {', '.join(BUILT_IN)}, and Atari ids such as "
+            f"Unknown env '{env_id}'.{hint} Built in: {', '.join([*BUILT_IN, *V3_TASKS])}, and Atari ids such as "
             "PongNoFrameskip-v4. For an env of your own, give module:Id, where importing the module registers the id."
         )
     return others[name]
@@ -137,4 +144,6 @@ def family(spec: Any) -> str:
     parts = entry_point.partition(":")[0].split(".")
     if parts[0] == "ale_py":
         return "atari"
+    if parts == ["baselines_imit", "envs", "mujoco_v3"]:
+        return "mujoco"
     return parts[2] if parts[0] in ("gym", "gymnasium") and len(parts) > 2 else parts[-1]

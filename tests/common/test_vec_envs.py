@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import toy_envs
-from helpers import environment, is_running, needs_mpi, python_command, read_monitor, run_cli
+from helpers import environment, is_running, needs_mpi, python_command, read_monitor, run_python
 
 from baselines_imit import envs
 from baselines_imit.common import vec_env
@@ -15,7 +15,11 @@ from baselines_imit.common.vec_env import DummyVecEnv, ShmemVecEnv, SubprocVecEn
 from baselines_imit.common.wrappers import RewardScaler
 from baselines_imit.runtime.errors import TrainingError, UserError
 
-KINDS = [SubprocVecEnv, ShmemVecEnv, functools.partial(SubprocVecEnv, in_series=2)]
+KINDS = [
+    SubprocVecEnv,
+    functools.partial(ShmemVecEnv, context="fork"),
+    functools.partial(SubprocVecEnv, context="fork", in_series=2),
+]
 
 
 def counters(*ends):
@@ -67,13 +71,14 @@ def test_subprocesses_give_what_one_process_gives(kind):
     ],
 )
 def test_a_fault_in_a_subprocess_is_named_and_leaves_none_behind(name, words):
-    venv = SubprocVecEnv([lambda: envs.make(f"toy_envs:{name}-v0"), toy_envs.Follow])
+    venv = SubprocVecEnv([lambda: envs.make(f"toy_envs:{name}-v0"), toy_envs.Follow], context="fork")
     venv.reset()
     with pytest.raises(TrainingError, match=f"(?s)toy_envs:{name}-v0.*{words}"):
         [venv.step(np.zeros((2, 1))) for _ in range(70)]
     assert not any(is_running(child.pid) for child in venv.ps)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ending", ["", "; import os; os.kill(os.getpid(), 9)"])
 def test_children_do_not_outlive_a_parent_that_never_closes_them(ending):
     code = "import toy_envs, baselines_imit.common.vec_env as v; e = v.SubprocVecEnv([toy_envs.Follow])"
@@ -87,17 +92,14 @@ def test_children_do_not_outlive_a_parent_that_never_closes_them(ending):
 
 
 @needs_mpi
+@pytest.mark.slow
 def test_subprocesses_under_mpirun_train_the_same_model():
-    flags = [
-        "--alg=gail",
-        "--env=Hopper-v2",
-        "--num_env=2",
-        "--max_iters=2",
-        "--timesteps_per_batch=64",
-        "--num_eval=0",
-    ]
-    for parallel in (True, False):
-        assert run_cli(*flags, f"--parallel={parallel}", f"--log_path={parallel}", ranks=2).stderr == ""
+    code = (
+        "import sys; from baselines_imit import run\n"
+        "for it in (True, False): run.main([*sys.argv[1:], f'--parallel={it}', f'--log_path={it}'])"
+    )
+    flags = "--alg=gail --env=Hopper-v2 --num_env=2 --max_iters=2 --timesteps_per_batch=64 --num_eval=0"
+    assert run_python("-c", code, *flags.split(), ranks=2).stderr == ""
     assert Path("True/model-final").read_bytes() == Path("False/model-final").read_bytes()
     assert len(list(Path("True").glob("[01].[01].monitor.csv"))) == 4
 

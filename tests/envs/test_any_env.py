@@ -60,6 +60,7 @@ def test_a_time_limit_can_be_raised(env_id):
     assert [env.step(idle)[2] for _ in range(230)] == [False] * 229 + [True]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("observations", "actions"),
     [("Discrete", "MultiDiscrete"), ("MultiDiscrete", "MultiBinary"), ("MultiBinary", "Wide"), ("Dict", "Discrete")],

@@ -75,6 +75,7 @@ def test_training_sees_lives_and_signs_while_scores_are_of_whole_games():
     assert total == info["episode"]["r"] > 4 * sum(rewards)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("env_id", "flags", "frames"),
     [

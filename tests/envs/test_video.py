@@ -10,6 +10,7 @@ from helpers import EXPERT, ROOT, environment, needs, python_command, run_cli, r
 
 from baselines_imit import run
 from baselines_imit.common.vec_env import DummyVecEnv, VecNormalize, VecVideoRecorder
+from baselines_imit.runtime.gym import IS_OLD_GYM
 
 pytestmark = needs("imageio_ffmpeg")
 needs_osmesa = pytest.mark.skipif(ctypes.util.find_library("OSMesa") is None, reason="needs libosmesa6")
@@ -23,7 +24,7 @@ def read_video(path):
     return np.array([np.frombuffer(it, np.uint8).reshape(*header["size"][::-1], 3) for it in frames]), header["fps"]
 
 
-def test_a_recorder_around_vec_normalize_films_a_learner():
+def test_a_recorder_around_vec_normalize_records_a_learner():
     normalized = VecNormalize(DummyVecEnv([lambda: toy_envs.Counter(10)] * 2))
     venv = VecVideoRecorder(normalized, "films", lambda step: step % 10 == 0, video_length=4)
     run.get_learn_function("trpo_mpi")(env=venv, max_iters=1, timesteps_per_batch=24)
@@ -37,7 +38,8 @@ def test_a_recorder_around_vec_normalize_films_a_learner():
 
 
 @needs_osmesa
-def test_mujoco_is_filmed_without_a_display_in_real_time():
+@pytest.mark.slow
+def test_mujoco_is_recorded_without_a_display_in_real_time():
     result = run_cli("evaluate", EXPERT, "--episodes=2", "--max_episode_steps=29", "--video=new/a b.mp4", DISPLAY="")
     frames, rate = read_video("new/a b.mp4")
     assert result.stderr == ""
@@ -47,16 +49,20 @@ def test_mujoco_is_filmed_without_a_display_in_real_time():
 
 
 @needs_osmesa
-@pytest.mark.parametrize(
-    "env_id", ["Reacher-v2", *(pytest.param(it, marks=needs("gymnasium")) for it in ("Hopper-v5", "Pendulum-v0"))]
-)
-def test_training_is_filmed_beside_tensorflow(env_id):
-    flags = "--max_iters=1 --timesteps_per_batch=8 --num_eval=0 --log_path=run"
+@pytest.mark.slow
+def test_training_is_recorded_beside_tensorflow():
+    env_ids = ["Reacher-v2", *([] if IS_OLD_GYM else ["Hopper-v5", "Pendulum-v0"])]
+    code = (
+        "import sys; from baselines_imit import run\n"
+        f"for it in {env_ids}: run.main([*sys.argv[1:], '--env=' + it, '--log_path=' + it])"
+    )
+    flags = "--alg=trpo_mpi --max_iters=1 --timesteps_per_batch=8 --num_eval=0"
     flags += " --save_video_interval=5 --save_video_length=2"
-    assert run_cli("--alg=trpo_mpi", f"--env={env_id}", *flags.split(), DISPLAY="").stderr == ""
-    films = sorted(Path("run/videos").iterdir())
-    assert [film.name[-15:] for film in films] == ["video000000.mp4", "video000005.mp4"]
-    assert read_video(films[1])[0].std() > 10
+    assert run_python("-c", code, *flags.split(), DISPLAY="").stderr == ""
+    for env_id in env_ids:
+        videos = sorted(Path(env_id, "videos").iterdir())
+        assert [video.name[-15:] for video in videos] == ["video000000.mp4", "video000005.mp4"]
+        assert read_video(videos[1])[0].std() > 10
 
 
 def test_without_a_gl_library_the_message_says_what_to_install():
@@ -67,6 +73,7 @@ def test_without_a_gl_library_the_message_says_what_to_install():
 
 
 @pytest.mark.skipif(shutil.which("xvfb-run") is None, reason="needs xvfb and xauth")
+@pytest.mark.slow
 def test_a_window_opens_on_a_display():
     command = python_command(ROOT / "run.py", "evaluate", EXPERT, "--episodes=1", "--max_episode_steps=9", "--render")
     result = subprocess.run(

@@ -1,13 +1,15 @@
 from __future__ import annotations
 
-from typing import Any, Callable, Sequence
+from typing import Any, Callable, Iterable, Sequence
 
 import numpy as np
 
 from baselines_imit.common.vec_env.vec_env import Indices, VecEnv, VecStep
 from baselines_imit.runtime import spaces
 from baselines_imit.runtime.env_api import with_old_api
-from baselines_imit.runtime.gym import Env
+from baselines_imit.runtime.env_layers import layers
+from baselines_imit.runtime.errors import UserError
+from baselines_imit.runtime.gym import Env, Space
 
 
 class FinalInfo(dict):
@@ -28,12 +30,32 @@ def _same(ours: Any, theirs: Any) -> bool:
     return np.array_equal(ours, theirs)
 
 
+def checked_factories(env_fns: Iterable[Callable[[], Env]]) -> list[Callable[[], Env]]:
+    factories = list(env_fns) if isinstance(env_fns, Iterable) else []
+    if not factories or not all(map(callable, factories)):
+        raise UserError("A VecEnv takes a list of functions that each make an env, such as [lambda: envs.make(id)].")
+    return factories
+
+
+def check_same_spaces(pairs: Sequence[tuple[Space, Space]]) -> None:
+    """`pairs` holds each env's observation and action space. Their bounds may differ."""
+    found = {" and ".join(map(spaces.summary, pair)) for pair in pairs if all(map(spaces.has_known_kinds, pair))}
+    if len(found) > 1:
+        raise UserError(f"The envs of a VecEnv must have the same spaces, but these have {'; '.join(sorted(found))}.")
+
+
 class DummyVecEnv(VecEnv):
     """Steps its envs one after another in this process. Rewards are float32; observations take the space's dtype."""
 
     def __init__(self, env_fns: Sequence[Callable[[], Env]]) -> None:
-        self.envs = [make() for make in env_fns]
+        self.envs = [make() for make in checked_factories(env_fns)]
         self._adapted = [with_old_api(env) for env in self.envs]
+        if len({id(layers(env)[-1]) for env in self.envs}) < len(self.envs):
+            raise UserError(
+                "One env object was given for several envs of a VecEnv, which would step each other's episodes. "
+                "Give functions that each make a new env, such as [lambda: envs.make(id) for _ in range(n)]."
+            )
+        check_same_spaces([(env.observation_space, env.action_space) for env in self._adapted])
         first = self._adapted[0]
         super().__init__(len(self.envs), first.observation_space, first.action_space)
         self.spec, self.metadata = first.spec, first.metadata

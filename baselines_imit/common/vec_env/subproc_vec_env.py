@@ -15,7 +15,7 @@ from typing import Any, Callable, Sequence
 import cloudpickle
 import numpy as np
 
-from baselines_imit.common.vec_env.dummy_vec_env import DummyVecEnv
+from baselines_imit.common.vec_env.dummy_vec_env import DummyVecEnv, check_same_spaces, checked_factories
 from baselines_imit.common.vec_env.vec_env import (
     AlreadySteppingError,
     CloudpickleWrapper,
@@ -26,6 +26,7 @@ from baselines_imit.common.vec_env.vec_env import (
     clear_mpi_env_vars,
 )
 from baselines_imit.runtime.env_api import env_id_of
+from baselines_imit.runtime.env_layers import seed_global_generators
 from baselines_imit.runtime.errors import TrainingError, UserError
 from baselines_imit.runtime.gym import Env
 from baselines_imit.runtime.spaces import over_parts
@@ -36,6 +37,10 @@ CLOSING_SECONDS = 3
 class ChildVecEnv(DummyVecEnv):
     def describe(self) -> CloudpickleWrapper:
         return CloudpickleWrapper((self.observation_space, self.action_space, self.spec, self.metadata))
+
+    def seed(self, seed: int | None = None) -> list[Any]:
+        seed_global_generators(seed)  # in this process they serve the envs alone
+        return super().seed(seed)
 
     def apply_wrapped(self, function: CloudpickleWrapper, index: int) -> tuple[Any, Exception | None]:
         """The errors that a caller may want to catch are returned, and leave the envs running."""
@@ -50,6 +55,7 @@ def _serve(pipe: Any, parents_end: Any, make: bytes) -> None:
     parents_end.close()
     for number in (signal.SIGINT, signal.SIGTERM):  # they reach the parent too, which may want to save first
         signal.signal(number, signal.SIG_IGN)
+    seed_global_generators(None)  # forked children would all draw their parent's numbers
     venv, method = None, None
     with contextlib.suppress(EOFError, OSError):
         while method != "close":
@@ -88,6 +94,7 @@ class SubprocVecEnv(VecEnv):
     def __init__(
         self, env_fns: Sequence[Callable[[], Env]], spaces: Any = None, context: str = "spawn", in_series: int = 1
     ) -> None:
+        env_fns = checked_factories(env_fns)
         if len(env_fns) % in_series:
             raise UserError(f"in_series ({in_series}) must divide the number of envs ({len(env_fns)}).")
         self.in_series, self.waiting, self._steps = in_series, False, 0
@@ -104,7 +111,9 @@ class SubprocVecEnv(VecEnv):
                 process.start()
             self.remotes.append(ours)
             self.ps.append(process)
-        observation_space, action_space, self.spec, self.metadata = self._call_all("describe")[0].x
+        described = [answer.x for answer in self._call_all("describe")]
+        check_same_spaces([description[:2] for description in described])
+        observation_space, action_space, self.spec, self.metadata = described[0]
         super().__init__(len(env_fns), observation_space, action_space)
 
     def _ask(self, child: int, method: str, *arguments: Any) -> None:
@@ -158,6 +167,12 @@ class SubprocVecEnv(VecEnv):
         observations, rewards, dones, by_child = zip(*self._answers())
         infos = [info for part in by_child for info in part]
         return self._join(observations), np.concatenate(rewards), np.concatenate(dones), infos
+
+    def seed(self, seed: int | None = None) -> list[Any]:
+        """Env i gets `seed + i`, and so do `random` and `np.random` in its process."""
+        for child in range(len(self.ps)):
+            self._ask(child, "seed", None if seed is None else seed + child * self.in_series)
+        return [result for results in self._answers() for result in results]
 
     def apply(self, function: Callable[[Env], Any], indices: Indices = None) -> list[Any]:
         results = []

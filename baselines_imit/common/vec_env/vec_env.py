@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import contextlib
+import copy
 import os
 import pickle
+import warnings
 from abc import ABC, abstractmethod
 from typing import Any, Callable, Dict, Iterator, List, Sequence, Tuple, Union
 
 import cloudpickle
 import numpy as np
 
-from baselines_imit.runtime.env_api import snapshot_of
-from baselines_imit.runtime.gym import Env, Space
+from baselines_imit.runtime.env_api import is_vector_env, snapshot_of
+from baselines_imit.runtime.env_layers import layers
+from baselines_imit.runtime.gym import Env, Space, to_gym_space
 from baselines_imit.runtime.spaces import over_parts, stack
 from baselines_imit.storage.video import tile_images
 
@@ -66,8 +69,8 @@ class VecEnv(ABC):
 
     def __init__(self, num_envs: int, observation_space: Space, action_space: Space) -> None:
         self.num_envs = num_envs
-        self.observation_space = observation_space
-        self.action_space = action_space
+        self.observation_space = to_gym_space(observation_space)
+        self.action_space = to_gym_space(action_space)
 
     @abstractmethod
     def reset(self) -> Any: ...
@@ -101,7 +104,12 @@ class VecEnv(ABC):
 
     def seed(self, seed: int | None = None) -> list[Any]:
         """Env i gets `seed + i`."""
-        return [self.env_method("seed", None if seed is None else seed + i, indices=i)[0] for i in range(self.num_envs)]
+        seeds = [None if seed is None else seed + index for index in range(self.num_envs)]
+        try:
+            return [self.env_method("seed", own, indices=index)[0] for index, own in enumerate(seeds)]
+        except NotImplementedError:
+            warnings.warn(f"{type(self).__name__} has no seed method, so the seed does not reach it.", stacklevel=2)
+            return []
 
     def get_images(self) -> list[np.ndarray]:
         return self.env_method("render", "rgb_array")
@@ -136,8 +144,18 @@ class VecEnv(ABC):
 
 
 def _owner(env: Env, name: str) -> Env:
-    inner = vars(env).get("env")
-    return _owner(inner, name) if inner is not None and (hasattr(inner, name) or hasattr(env.unwrapped, name)) else env
+    return next((layer for layer in reversed(layers(env)) if hasattr(layer, name)), env)
+
+
+def as_vec_env(env: Env) -> VecEnv:
+    """A VecEnv of this package, baselines or stable-baselines as it is; any other env or vector env adapted."""
+    from baselines_imit.common.vec_env import dummy_vec_env, gym_vec_env  # which import this module
+
+    if isinstance(env, VecEnv):
+        return env
+    if not is_vector_env(env):
+        return dummy_vec_env.DummyVecEnv([lambda: env])
+    return gym_vec_env.adapt(env) if hasattr(env, "single_action_space") else env
 
 
 class VecEnvWrapper(VecEnv):
@@ -149,7 +167,7 @@ class VecEnvWrapper(VecEnv):
     stateful: tuple[str, ...] | None = None
 
     def __init__(self, venv: VecEnv, observation_space: Space = None, action_space: Space = None) -> None:
-        self.venv = venv
+        self.venv = venv = as_vec_env(venv)
         self.spec, self.metadata = getattr(venv, "spec", None), getattr(venv, "metadata", {})
         super().__init__(
             venv.num_envs,
@@ -163,6 +181,18 @@ class VecEnvWrapper(VecEnv):
     def apply(self, function: Callable[[Env], Any], indices: Indices = None) -> list[Any]:
         return self.venv.apply(function, indices)
 
+    def env_method(self, method_name: str, *args: Any, indices: Indices = None, **kwargs: Any) -> list[Any]:
+        return self.venv.env_method(method_name, *args, indices=indices, **kwargs)
+
+    def get_attr(self, attr_name: str, indices: Indices = None) -> list[Any]:
+        return self.venv.get_attr(attr_name, indices)
+
+    def set_attr(self, attr_name: str, value: Any, indices: Indices = None) -> None:
+        self.venv.set_attr(attr_name, value, indices)
+
+    def seed(self, seed: int | None = None) -> list[Any]:
+        return self.venv.seed(seed)
+
     def get_images(self) -> list[np.ndarray]:
         return self.venv.get_images()
 
@@ -173,12 +203,12 @@ class VecEnvWrapper(VecEnv):
         inner = None if self.stateful is None else snapshot_of(self.venv)
         if inner is None:
             return None
-        return {"venv": inner, **{name: np.array(getattr(self, name)) for name in self.stateful or ()}}
+        return {"venv": inner, **{name: _copied(getattr(self, name)) for name in self.stateful or ()}}
 
     def restore(self, snapshot: Any) -> None:
         self.venv.restore(snapshot["venv"])
         for name in self.stateful or ():
-            setattr(self, name, snapshot[name].copy())
+            setattr(self, name, _copied(snapshot[name]))
 
     def close_extras(self) -> None:
         self.venv.close()
@@ -191,6 +221,11 @@ class VecEnvWrapper(VecEnv):
         if name.startswith("_") or name == "venv":
             raise AttributeError(name)
         return getattr(self.venv, name)
+
+
+def _copied(value: Any) -> Any:
+    """An array, or the dict or sequence of arrays that a Dict or Tuple space gives."""
+    return copy.deepcopy(value) if isinstance(value, (dict, tuple, list)) else np.array(value)
 
 
 class VecEnvObservationWrapper(VecEnvWrapper):
