@@ -8,11 +8,13 @@ from typing import Any, Callable, NamedTuple
 import numpy as np
 
 from baselines_imit.callbacks.base import BaseCallback, EventCallback
+from baselines_imit.demos import rollout
+from baselines_imit.demos.generation import is_own_model, policy_beneath
 from baselines_imit.envs.raw import as_vec_env, beneath_scaling
-from baselines_imit.runtime import mpi
+from baselines_imit.envs.sharing import are_shared, interrupt_users_of
+from baselines_imit.runtime import mpi, notices
 from baselines_imit.runtime.errors import TrainingError, UserError
 from baselines_imit.runtime.gym import Env
-from baselines_imit.runtime.policy import Policy
 from baselines_imit.storage.files import PathLike, atomic_write, user_path
 
 
@@ -40,11 +42,12 @@ def play_episodes(
 ) -> list[Outcome]:
     """All ranks must call it. Each env of each rank has a fixed share of the episodes, so short ones gain nothing.
 
-    This package's models carry their own input scaling, so a VecNormalize is stepped around and left unchanged.
+    This package's models normalise their own inputs, so a VecNormalize is stepped around and left unchanged.
     """
-    world, ours = mpi.world(), isinstance(model, Policy) or hasattr(model, "agent")
-    policy = model.acting_policy() if hasattr(model, "agent") else model
-    venv = beneath_scaling(env, flatten=False)[0] if ours else as_vec_env(env)
+    world, ours = mpi.world(), is_own_model(model)
+    venv, wrapper = beneath_scaling(env, flatten=False) if ours else (as_vec_env(env), None)
+    policy = policy_beneath(model, wrapper) if ours else model
+    interrupt_users_of(venv)
     slots = np.arange(venv.num_envs) * world.size + world.rank
     left = (episodes - slots + venv.num_envs * world.size - 1) // (venv.num_envs * world.size)
     scale = (lambda obs: obs) if ours else _scaling_for(model, venv)
@@ -54,6 +57,9 @@ def play_episodes(
         action, state = policy.predict(
             scale(obs), state=state, deterministic=deterministic, **({} if state is None else {"mask": dones})
         )
+        longest = int(lengths[left > 0].max())
+        rollout.check_not_endless(venv, longest)
+        rollout.check_action(venv, obs, action, longest + 1)
         obs, reward, dones, infos = venv.step(action)
         if not np.isfinite(reward).all():
             raise TrainingError(f"The evaluation env gave a reward of {reward} at step {lengths.max() + 1}.")
@@ -66,7 +72,7 @@ def play_episodes(
         for index in np.flatnonzero(dones & (left > 0)):
             info = infos[index]
             if not info.get("life_lost"):
-                episode = info.get("episode", {"r": returns[index], "l": lengths[index]})  # a Monitor's is unscaled
+                episode = rollout.monitored(info) or {"r": returns[index], "l": lengths[index]}
                 outcomes.append(Outcome(float(episode["r"]), int(episode["l"]), info.get("is_success")))
                 left[index], returns[index], lengths[index] = left[index] - 1, 0, 0
     return [outcome for theirs in world.allgather(outcomes) for outcome in theirs]
@@ -118,9 +124,17 @@ class EvalCallback(EventCallback):
         self.deterministic, self.render = deterministic, render
         self.best_mean_reward = self.last_mean_reward = -np.inf
         self.evaluations: dict[str, list[Any]] = {"timesteps": [], "results": [], "ep_lengths": []}
+        self.evaluations_timesteps, self.evaluations_results, self.evaluations_length = self.evaluations.values()
+
+    def _on_training_end(self) -> None:
+        if self.n_calls < self.eval_freq:
+            notices.warn(
+                f"EvalCallback has evaluated nothing yet: eval_freq is {self.eval_freq:,}, and one step of all "
+                "the envs counts as one. Lower it, or train for longer."
+            )
 
     def _init_callback(self) -> None:
-        if _innermost(self.eval_env) is _innermost(self.training_env):
+        if are_shared(self.eval_env, self.training_env):
             raise UserError("EvalCallback was given the training env, whose episodes it would cut. Make a second env.")
 
     def _on_step(self) -> bool:
@@ -160,11 +174,6 @@ class EvalCallback(EventCallback):
 
 def _spread(values: Any) -> str:
     return f"{np.mean(values):.2f} +/- {np.std(values):.2f}"
-
-
-def _innermost(venv: Any) -> Any:
-    first = getattr(venv.unwrapped, "envs", [venv])[0]
-    return getattr(first, "unwrapped", first)
 
 
 class StopTrainingOnRewardThreshold(BaseCallback):

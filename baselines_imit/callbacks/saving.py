@@ -8,7 +8,7 @@ from typing import Any
 from baselines_imit.callbacks.base import BaseCallback
 from baselines_imit.common.vec_env import VecNormalize
 from baselines_imit.common.vec_env.vec_video_recorder import Camera
-from baselines_imit.runtime import mpi
+from baselines_imit.runtime import mpi, notices
 from baselines_imit.runtime.errors import UserError
 from baselines_imit.storage.files import PathLike, check_writable, user_path
 
@@ -31,6 +31,13 @@ class _EveryFewCalls(BaseCallback):
             self._save(self._path())
             self._say(f"Saved {self._path()}", verbosity=2)
         return True
+
+    def _on_training_end(self) -> None:
+        if self.n_calls < self.save_freq:
+            notices.warn(
+                f"{type(self).__name__} has saved nothing yet: save_freq is {self.save_freq:,}, and one step of all "
+                "the envs counts as one. Lower it, or train for longer."
+            )
 
     def _save(self, path: Path) -> None:
         raise NotImplementedError
@@ -86,7 +93,7 @@ class SavePolicyCallback(BaseCallback):
 
 
 class VideoCallback(BaseCallback):
-    """Films `video_length` steps of the training envs at the first call, and again every `video_freq` calls."""
+    """Records `video_length` steps of the training envs at the first call, and again every `video_freq` calls."""
 
     def __init__(
         self, video_freq: int, save_path: PathLike, video_length: int = 200, name_prefix: str = "training"

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import dataclasses
 import math
 from typing import Any, Callable, Sequence
 
 import numpy as np
 
-from baselines_imit.demos import npz_formats
+from baselines_imit.common.vec_env import VecNormalize
+from baselines_imit.demos import npz_formats, rollout
 from baselines_imit.demos.files import in_memory
 from baselines_imit.demos.trajectory import Trajectory
 from baselines_imit.envs.raw import beneath_scaling
+from baselines_imit.envs.sharing import interrupt_users_of
 from baselines_imit.runtime import mpi, spaces
 from baselines_imit.runtime.errors import TrainingError, UserError
 from baselines_imit.runtime.gym import Env
@@ -46,6 +49,26 @@ def make_sample_until(n_timesteps: int | None = None, n_episodes: int | None = N
     )
 
 
+def policy_beneath(model: Any, wrapper: VecNormalize | None) -> Policy:
+    """The policy of one of this package's models, for the raw observations beneath `wrapper`.
+
+    A model that lacks statistics, as those of stable-baselines do, takes the ones that were loaded into the wrapper.
+    """
+    if isinstance(model, Policy):
+        policy, lacks_statistics = model, not model.scalings
+    else:
+        policy = model.acting_policy()
+        lacks_statistics = not (model.agent.knows_its_inputs or model.agent.normalizer.wrapper.norm_obs)
+    scaling = wrapper.ob_scaling() if wrapper is not None and wrapper.has_loaded_statistics else None
+    if scaling is None or not lacks_statistics:
+        return policy
+    return dataclasses.replace(policy, scalings=[scaling, *policy.scalings])
+
+
+def is_own_model(model: Any) -> bool:
+    return isinstance(model, Policy) or hasattr(model, "agent")
+
+
 def generate_trajectories(
     policy: Any, venv: Env, sample_until: SampleUntil, *, deterministic_policy: bool = False, seed: int | None = 0
 ) -> list[Trajectory]:
@@ -53,10 +76,11 @@ def generate_trajectories(
 
     Once `sample_until` holds, every env still finishes its episode, so that short ones are not favoured: there may be
     more than were asked for. `policy` has `predict`; None acts at random. A VecNormalize is stepped around and left
-    unchanged, and only another library's model is given its scaling.
+    unchanged, and only a model that has no statistics of its own is given its normalisation.
     """
     venv, scaling = beneath_scaling(venv, flatten=spaces.parts(venv.observation_space) is not None)
-    policy = policy.acting_policy() if hasattr(policy, "agent") else policy
+    policy = policy_beneath(policy, scaling) if is_own_model(policy) else policy
+    interrupt_users_of(venv)
     trajectories: list[Trajectory] = []
     obs, state, dones = venv.reset(), None, np.zeros(venv.num_envs, bool)
     running: dict[int, tuple[list, list, list]] = {index: ([np.array(obs[index])], [], []) for index in range(len(obs))}
@@ -67,6 +91,9 @@ def generate_trajectories(
             seen = obs if scaling is None or isinstance(policy, Policy) else scaling.normalize_obs(obs)
             memory: dict[str, Any] = {} if state is None else {"mask": dones}
             actions, state = policy.predict(seen, state=state, deterministic=deterministic_policy, **memory)
+        longest = max(len(acts) for _, acts, _ in running.values())
+        rollout.check_not_endless(venv, longest)
+        rollout.check_action(venv, obs, actions, longest + 1)
         applied = np.array(actions)  # an env may change its action in place
         obs, rewards, dones, infos = venv.step(actions)
         for index, (observations, acts, rews) in running.items():
@@ -82,7 +109,7 @@ def generate_trajectories(
 
 def _finished(observations: list, acts: list, rews: list, info: dict[str, Any]) -> Trajectory:
     known = observations if "terminal_observation" in info else observations[:-1]
-    rewards, monitored = np.array(rews, np.float64), info.get("episode", {})
+    rewards, monitored = np.array(rews, np.float64), rollout.monitored(info)
     # A Monitor sees rewards before any wrapper scales them.
     scaled = monitored.get("l") == len(acts) and not math.isclose(
         monitored["r"], rewards.sum(), rel_tol=1e-5, abs_tol=1e-4

@@ -5,12 +5,13 @@ from __future__ import annotations
 import itertools
 import math
 from dataclasses import dataclass
-from typing import Any, Callable, Iterator, Sequence, TypeVar
+from typing import Any, Callable, Iterator, Mapping, Sequence, TypeVar
 
 import numpy as np
 
 from baselines_imit.demos.trajectory import Trajectory
-from baselines_imit.runtime import mpi
+from baselines_imit.envs.sharing import interrupt_users_of
+from baselines_imit.runtime import mpi, notices
 from baselines_imit.runtime.env_api import env_id_of, env_kwargs_of
 from baselines_imit.runtime.errors import TrainingError, UserError
 from baselines_imit.runtime.gym import Env
@@ -19,7 +20,9 @@ from baselines_imit.runtime.policy import Policy
 T = TypeVar("T")
 Watcher = Callable[[Env, int], Any]  # called with the env and the episode's seed, at the start and after each step
 
-MAX_STEPS = 1_000_000  # of an episode with no time limit
+# The steps after which an episode with no time limit gets a warning, and those after which waiting for its end stops.
+LONG_EPISODE = 20_000
+MAX_STEPS = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -50,6 +53,58 @@ class Score:
         )
 
 
+def _name(env: Env) -> str:
+    return env_id_of(env) or "the env"
+
+
+def _has_time_left(env: Env, steps: int) -> bool:
+    """The limit is only what the spec says: `env.unwrapped` keeps the spec and loses the limit."""
+    return steps <= (getattr(getattr(env, "spec", None), "max_episode_steps", None) or 0)
+
+
+def warn_if_endless(env: Env, steps: int) -> None:
+    """For an episode that is still running after `steps` steps."""
+    if steps >= LONG_EPISODE and not _has_time_left(env, steps):
+        notices.warn(
+            f"An episode of {_name(env)} has lasted over {LONG_EPISODE:,} steps, and has no return until it ends. "
+            "If it never ends, give --max_episode_steps or wrap the env in a TimeLimit.",
+            on_every_rank=True,
+        )
+
+
+def check_not_endless(env: Env, steps: int) -> None:
+    """The same for a caller that waits for the episode's end."""
+    if steps % LONG_EPISODE == 0:
+        warn_if_endless(env, steps)
+    if steps >= MAX_STEPS and not _has_time_left(env, steps):
+        raise UserError(
+            f"An episode of {_name(env)} is not over after {steps:,} steps. Give --max_episode_steps, or wrap the env "
+            "in a TimeLimit."
+        )
+
+
+def is_finite(values: Any) -> bool:
+    """For any array. The sum of squares is the quickest test, and the second is for when it overflows."""
+    return math.isfinite(np.vdot(values, values)) or bool(np.isfinite(values).all())
+
+
+def check_action(env: Env, obs: Any, action: Any, step: int) -> None:
+    """Refuses to send NaN to the env, or to act on it. `obs` may be a dict, and then only the action is checked."""
+    if isinstance(obs, np.ndarray) and not is_finite(obs):
+        raise TrainingError(f"An observation of {_name(env)} is NaN or infinite, at step {step}.")
+    if isinstance(action, np.ndarray) and not is_finite(action):
+        raise TrainingError(f"The policy gave {_name(env)} an action that is NaN or infinite, at step {step}.")
+
+
+def monitored(info: Mapping[str, Any]) -> Mapping[str, Any]:
+    """A Monitor's record of the episode, with the return `r` and the length `l` from before any wrapper's scaling.
+
+    It is empty if there is none. Some envs use the same key for the episode's number.
+    """
+    record = info.get("episode")
+    return record if isinstance(record, Mapping) and "r" in record and "l" in record else {}
+
+
 def show(env: Env, seed: int) -> None:
     """The watcher that shows rank 0's episodes in a window."""
     if mpi.world().rank == 0:
@@ -65,22 +120,20 @@ def play(
     """
     env.seed(seed)
     policy.seed(seed)
-    unlimited = not getattr(env.spec, "max_episode_steps", None)
+    interrupt_users_of(env)
     obs, action, reward, done, state = env.reset(), None, None, False, None
     info: dict[str, Any] = {}
     for step in itertools.count():
-        if not (np.isfinite(obs).all() and math.isfinite(reward or 0)):
+        if not (is_finite(obs) and math.isfinite(reward or 0)):
             raise TrainingError(f"The env {env_id_of(env)} gave NaN or infinity at step {step}, with the seed {seed}.")
         for watcher in watchers:
             watcher(env, seed)
         yield np.array(obs), action, reward, info
         if done:
             return
-        if unlimited and step == MAX_STEPS:
-            raise UserError(
-                f"An episode of {env_id_of(env)} is not over after {step:,} steps. Give --max_episode_steps."
-            )
+        check_not_endless(env, step)
         action, state = policy.predict(obs, state, deterministic=deterministic)
+        check_action(env, None, action, step + 1)
         obs, reward, done, info = env.step(action)
 
 

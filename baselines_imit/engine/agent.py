@@ -39,11 +39,12 @@ class Agent(Workspace):
         small = len(self.venv.observation_space.shape) < 3 or isinstance(settings.network.function, Mlp)
         super().__init__(settings.seed, small)
         self.freezes_statistics = False  # of observations
+        self.knows_its_inputs = False  # whether the weights were fitted here, where the normalisation is on record
 
         start = settings.start_model
         same_inputs = start is not None and start.observation_space.shape == self.venv.observation_space.shape
         if start is None or not same_inputs:
-            with_filter = settings.normalize_observations and self.normalizer.wrapper.ob_rms is None
+            with_filter = settings.normalize_observations and self.normalizer.wrapper.ob_scaling() is None
         else:
             with_filter = "runningsum" in start.variables
         policy_fn = build_policy(
@@ -58,7 +59,7 @@ class Agent(Workspace):
             self.pi = policy_fn(observ_placeholder=X)
             actions = self.pi.pdtype.sample_placeholder([None])
             self._judge = function([*self.pi.inputs, actions], [self.pi.vf, self.pi.pd.neglogp(actions)])
-            self._distribution = function([X], self.pi.pd.flatparam())
+            self._distribution = function(self.pi.inputs, self.pi.pd.flatparam())
             self.variables = ScopeVariables(self.session, scope)
         self.variables.write(mpi.world().from_root(self.variables.read))
         if start is not None and settings.transfer_weights:
@@ -72,6 +73,7 @@ class Agent(Workspace):
 
     def update_statistics(self, obs: np.ndarray) -> None:
         """Adds every rank's raw observations [N, ...]."""
+        self.knows_its_inputs = True
         if self.freezes_statistics:
             return
         self.normalizer.update_observations(obs)
@@ -80,17 +82,21 @@ class Agent(Workspace):
 
     def inputs(self, obs: np.ndarray) -> np.ndarray:
         """Raw observations as `pi.X` takes them."""
-        return self.normalizer.wrapper.normalize_obs(obs).astype(np.float32)
+        return self.normalizer.normalize(obs).astype(np.float32)
 
     def judge(self, inputs: np.ndarray, actions: np.ndarray, S: Any = None, M: Any = None) -> list[np.ndarray]:
         """[values, neglogp of the actions]. A recurrent policy takes S and M, and by default starts afresh."""
         return self._judge(*self.pi.feed(inputs, S, M), actions)
 
+    def distribution(self, inputs: np.ndarray, S: Any = None, M: Any = None) -> np.ndarray:
+        """[N, parameters]: logits, or a Gaussian's means followed by its log standard deviations."""
+        return self._distribution(*self.pi.feed(inputs, S, M))
+
     def log_probs(self, obs: np.ndarray, actions: np.ndarray, clipped: bool = False) -> np.ndarray:
         """For raw observations. If `clipped`, of Box actions as the env applies them."""
         if not clipped:
             return -self.judge(self.inputs(obs), actions)[1]
-        mean, logstd = np.split(self._distribution(self.inputs(obs)), 2, axis=1)
+        mean, logstd = np.split(self.distribution(self.inputs(obs)), 2, axis=1)
         return clipped_gaussian.log_probs(actions, mean, np.exp(logstd), self.venv.action_space)
 
     def actor(self) -> Policy:
@@ -126,19 +132,26 @@ class Agent(Workspace):
 
     def statistics(self) -> tuple[RunningMeanStd | None, RunningMeanStd | None]:
         """(ob_rms, ret_rms), as rms-<i> stores them. The filter's variance includes its floor."""
-        ob_rms = self.normalizer.wrapper.ob_rms
+        wrapper = self.normalizer.wrapper
+        ob_rms = wrapper.ob_rms if wrapper.norm_obs else None
         if self.pi.rms is not None and ob_rms is None:
             mean, std, count = self.pi.rms.read()
             ob_rms = RunningMeanStd()
             ob_rms.restore({"mean": mean, "var": std.astype(np.float64) ** 2, "count": count})
-        return ob_rms, self.normalizer.wrapper.ret_rms
+        return ob_rms, wrapper.ret_rms if wrapper.norm_reward else None
 
     def load(self, model: ModelFile) -> None:
         """A model that has no value function leaves this agent's as it is."""
         model = model.fitted_to(self.venv)
         self.settings.check_architecture(model)
         kept = {} if "vf/w" in model.variables else {k: v for k, v in self.variables.read().items() if k[:3] == "vf/"}
-        self.restore({"variables": {**kept, **self._for_our_bounds(model)}, "statistics": model.statistics})
+        self.variables.write({**kept, **self._for_our_bounds(model)})
+        self._take_statistics(model)
+
+    def _take_statistics(self, model: ModelFile) -> None:
+        self.knows_its_inputs = model.origin == "baselines_imit"
+        name = "The model" if model.path is None else f"The model {model}"
+        self.normalizer.start_from(model.statistics, name, self.knows_its_inputs, has_filter=self.pi.rms is not None)
 
     def _for_our_bounds(self, model: ModelFile) -> dict[str, np.ndarray]:
         """A head that is rescaled to other action bounds than this env's gets the weights that act the same here."""
@@ -173,7 +186,7 @@ class Agent(Workspace):
             raise UserError(f"No layer of the model {model} fits this network. Give it the same layer sizes.")
         self.variables.write({**ours, **{name: model.variables[name] for it in fitting for name in layers[it]}})
         if same_inputs:
-            self.normalizer.restore(model.statistics)
+            self._take_statistics(model)
         if mpi.world().rank == 0:
             fresh = ", ".join(layer for layer in layers if layer not in fitting) or "none"
             logger.info(f"Layers loaded from {model}: {', '.join(fitting)}. Left as initialised: {fresh}.")

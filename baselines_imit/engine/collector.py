@@ -8,10 +8,16 @@ from typing import Any, Callable, NamedTuple
 import numpy as np
 
 from baselines_imit.common.vec_env import VecEnv
+from baselines_imit.demos import rollout
 from baselines_imit.demos.pairs import Pairs
+from baselines_imit.envs import sharing
+from baselines_imit.runtime import notices
 from baselines_imit.runtime.env_api import env_id_of, snapshot_of
 from baselines_imit.runtime.errors import TrainingError, UserError
 from baselines_imit.runtime.policy import Policy
+from baselines_imit.runtime.spaces import is_box
+
+_CUT = "cut by the collector"  # in an info: the episode is incomplete, so its return is not logged
 
 
 class Episode(NamedTuple):
@@ -81,10 +87,20 @@ class Collector:
         self._steps_taken = 0
         self._returns = np.zeros(venv.num_envs)  # of the running episodes, up to the last batch
         self._lengths = np.zeros(venv.num_envs, int)
+        self._interrupted = False
+        sharing.add_user(self)
+
+    def interrupt(self) -> None:
+        """Something else has stepped the envs, so the running episodes cannot go on."""
+        self._interrupted = True
 
     def collect(self, policy: Policy, deterministic: bool = False, on_step: Callable[..., bool] | None = None) -> Batch:
         """`on_step(obs, memory, actions, new_obs, rewards, dones, infos)` ends the batch early by returning False."""
         venv, steps, space = self.venv, self.steps, self.venv.action_space
+        sharing.interrupt_users_of(venv, other_than=self)
+        if self._interrupted:
+            self.restart()
+        may_be_nan, is_finite = is_box(space), rollout.is_finite
         obs = np.array(venv.reset()) if self._obs is None else self._obs
         policy.state = memory = self._memory
         observations, actions, rewards = [obs], [], []
@@ -94,6 +110,8 @@ class Collector:
             if t % steps == 0:
                 noise = policy.draw_noise(self.rng, (steps, venv.num_envs))
             action = policy.act(obs, None if deterministic else noise[t % steps])
+            if may_be_nan and not is_finite(action):
+                self._refuse(observations, actions, rewards, action)
             actions.append(action.copy())  # an env may clip its action in place, or reuse its buffers
             obs, reward, dones, infos = venv.step(np.clip(action, space.low, space.high) if self.clips else action)
             observations.append(obs.copy())
@@ -105,9 +123,16 @@ class Collector:
             if self.render:
                 venv.render()
             t += 1
-            finished = t >= steps and (ended or not self.whole_episodes)
+            if t >= steps:
+                finished = ended or not self.whole_episodes
+                if not finished:
+                    rollout.check_not_endless(venv, t - (endings[-1][0] + 1 if endings else 0))
             if on_step is not None:
                 finished |= not on_step(observations[-2], memory, actions[-1], obs, reward, dones, infos)
+                if self._interrupted:
+                    endings += self._cut_episodes(t - 1, obs=observations[-1], dones=dones)
+                    obs = observations[-1] = np.array(venv.reset())
+                    policy.state = None
                 memory = policy.state
         batch = self._assemble(np.array(observations), np.array(actions), np.array(rewards), endings)
         batch.has_rewards, batch.memory = not infos[0].get("no_reward"), self._memory
@@ -117,6 +142,23 @@ class Collector:
     def restart(self) -> None:
         """The next batch starts new episodes."""
         self._obs, self._memory, self._returns[:], self._lengths[:] = None, None, 0, 0
+        self._interrupted = False
+
+    def go_on_from(self, other: Collector) -> None:
+        """Takes over the running episodes of an earlier collector on the same envs."""
+        self._obs, self._memory, self._interrupted = other._obs, other._memory, other._interrupted
+        self._returns, self._lengths, self._steps_taken = other._returns, other._lengths, other._steps_taken
+
+    def _cut_episodes(self, t: int, obs: np.ndarray, dones: np.ndarray) -> list[tuple[int, int, dict[str, Any]]]:
+        """Endings like those of a time limit, for the episodes that were running when a callback used the envs."""
+        notices.warn(
+            "A callback has run episodes on the training env, which cuts the training episodes short each time. "
+            "Give it a second env."
+        )
+        self._interrupted = False
+        cut = {"TimeLimit.truncated": True, _CUT: True}
+        infos = [{**cut, "terminal_observation": last} for last in obs]
+        return [(t, env, infos[env]) for env in np.flatnonzero(~dones).tolist()]
 
     def _assemble(
         self,
@@ -138,37 +180,46 @@ class Collector:
                 continue
             summed = self._returns[env] + rewards[starts[env] : t + 1, env].sum()
             length = self._lengths[env] + t + 1 - starts[env]
-            monitored = info.get("episode", {})  # a Monitor sees rewards before any wrapper scales them
-            episodes.append(Episode(float(monitored.get("r", summed)), int(monitored.get("l", length))))
+            monitored = rollout.monitored(info)
+            if _CUT not in info:
+                episodes.append(Episode(float(monitored.get("r", summed)), int(monitored.get("l", length))))
             self._returns[env], self._lengths[env], starts[env] = 0, 0, t + 1
         for env, start in enumerate(starts):
             self._returns[env] += rewards[start:, env].sum()
             self._lengths[env] += len(rewards) - start
         batch = Batch(observations[:-1], actions, rewards, next_obs, terminated, truncated, episodes)
-        self._check_finite(batch)
+        self._check_finite(batch.obs, actions, rewards, next_obs)
+        rollout.warn_if_endless(self.venv, int(self._lengths.max()))
         self._steps_taken += len(rewards)
         return batch
 
-    def _check_finite(self, batch: Batch) -> None:
-        """Names the earliest bad number, since the later ones follow from it."""
+    def _refuse(self, observations: list, actions: list, rewards: list, action: np.ndarray) -> None:
+        """Raises the error for an `action` that is not finite, or for whatever earlier in the batch led to it."""
+        obs = np.array(observations)
+        self._check_finite(obs, np.array([*actions, action]), np.array(rewards), obs[1:])
+
+    def _check_finite(self, obs: np.ndarray, acts: np.ndarray, rewards: np.ndarray, next_obs: np.ndarray) -> None:
+        """Names the earliest bad number, since the later ones follow from it. The arrays' first axis is time."""
         env = f"The env {env_id_of(self.venv) or ''}".rstrip()
         sources = {
-            f"{env} gave an observation": batch.obs,
-            "The policy gave an action": batch.acts,
-            f"{env} gave a reward": batch.rewards,
-            f"{env} returned an observation": batch.next_obs,
+            f"{env} gave an observation": obs,
+            "The policy gave an action": acts,
+            f"{env} gave a reward": rewards,
+            f"{env} returned an observation": next_obs,
         }
-        bad = np.stack([~np.isfinite(array).reshape(len(array), -1).all(1) for array in sources.values()], axis=1)
-        if bad.any():
-            t, source = np.argwhere(bad)[0]
-            raise TrainingError(
-                f"{list(sources)[source]} that is NaN or infinite, at step {self._steps_taken + t + 1}."
-            )
+        faults = [
+            (np.argwhere(~np.isfinite(array))[0, 0], order, source)
+            for order, (source, array) in enumerate(sources.items())
+            if not np.isfinite(array).all()
+        ]
+        if faults:
+            t, _, source = min(faults)
+            raise TrainingError(f"{source} that is NaN or infinite, at step {self._steps_taken + t + 1}.")
 
     def state(self) -> dict[str, Any]:
         return {
             "rng": self.rng.bit_generator.state,
-            "envs": None if self._obs is None else snapshot_of(self.venv),
+            "envs": None if self._obs is None or self._interrupted else snapshot_of(self.venv),
             "obs": self._obs,
             "memory": self._memory,
             "steps_taken": self._steps_taken,
@@ -180,9 +231,8 @@ class Collector:
         """Envs that take no snapshots start new episodes."""
         self.rng.bit_generator.state = state["rng"]
         self._steps_taken = state["steps_taken"]
-        if state["envs"] is None:
-            self.restart()
-        else:
+        self.restart()
+        if state["envs"] is not None:
             self._memory = state["memory"]
             self.venv.restore(state["envs"])
             self._obs, self._returns[:], self._lengths[:] = state["obs"], state["returns"], state["lengths"]

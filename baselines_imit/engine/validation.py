@@ -1,4 +1,4 @@
-"""Scores the policy on a second env during training. That env gets the training statistics, frozen."""
+"""Evaluates the policy on a second env during training. That env gets the training statistics, frozen."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ from baselines_imit.common.wrappers import flatten_dicts
 from baselines_imit.demos import rollout
 from baselines_imit.engine.collector import Collector, Episode
 from baselines_imit.envs.raw import beneath_scaling
+from baselines_imit.envs.sharing import are_shared
 from baselines_imit.runtime.env_api import with_old_api
 from baselines_imit.runtime.errors import UserError
 
@@ -36,6 +37,10 @@ class Validation:
         self._episodes: collections.deque[Episode] = collections.deque(maxlen=100)
         if self._env is not None:
             raw, self._scaling = beneath_scaling(self._env)
+            if self._scaling is learner.agent.normalizer.given:
+                self._scaling = None  # the training statistics must not be frozen
+            if not settings.eval_interval and are_shared(raw, learner.agent.venv):
+                raise UserError("eval_env is the training env, whose episodes it would cut. Make a second env.")
             if not settings.eval_interval:
                 self._collector = Collector(raw, 1, learner.agent.streams.own("evaluation"))
 
@@ -44,6 +49,7 @@ class Validation:
         learner, settings = self._learner, self._learner.settings
         if self._scaling is not None:
             self._scaling.set_statistics(learner.agent.normalizer.state())
+            self._scaling.mark_as_fitted()
             self._scaling.training = False
         if self._collector is not None:
             self._collector.steps = steps
