@@ -117,11 +117,13 @@ def _as_baselines(
     *,
     monitor_files: bool = True,
     batched: bool = False,
+    threads: int | None = None,
     **for_make_env: Any,
 ) -> VecEnv:
     """Env i of rank r has the seed `seed + 10000 r + i`. The global generators are seeded too.
 
-    Several envs run in subprocesses unless `force_dummy` is true. Then `batched` lets them share their bookkeeping.
+    Several envs run in subprocesses unless `force_dummy` is true. Then `batched` lets the built-in MuJoCo tasks share
+    their bookkeeping, and run on `threads` threads: see RunnersVecEnv.
     """
     rank = mpi.world().rank
     set_global_seeds(seed)
@@ -142,7 +144,8 @@ def _as_baselines(
     )
     indices = range(start_index, start_index + num_env)
     if force_dummy or num_env == 1:
-        return (RunnersVecEnv if batched else DummyVecEnv)([functools.partial(make_one, index) for index in indices])
+        factories = [functools.partial(make_one, index) for index in indices]
+        return RunnersVecEnv(factories, threads) if batched else DummyVecEnv(factories)
 
     def in_subprocess(index: int) -> Env:
         set_global_seeds(None if seed is None else seed + 10000 * rank + index)  # for envs that draw from them

@@ -94,6 +94,7 @@ def build_env(
         gamestate=getattr(args, "gamestate", None),
         force_dummy=not (_worth_subprocesses(env_id, env_type) if parallel is None else parallel),
         batched=getattr(args, "batched", False),
+        threads=1 if parallel is False else None,
         clip_actions=getattr(args, "clip_actions", True),
         reward_delay=getattr(args, "reward_delay", 1),
         monitor_files=not is_eval,

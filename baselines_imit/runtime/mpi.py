@@ -30,6 +30,10 @@ def launcher_rank() -> int:
     return _from_launcher("PMI_RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK") or 0
 
 
+def usable_cores() -> set[int]:
+    return os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else set(range(os.cpu_count() or 1))
+
+
 def launched() -> bool:
     """Whether this process is one of several ranks that have joined."""
     return _job is not None
@@ -124,8 +128,7 @@ class _Job(World):
     def __init__(self, comm: Any) -> None:
         super().__init__(comm)
         self._failures = comm.Dup()  # apart from the collective that the other ranks may be in
-        mine = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else set(range(os.cpu_count() or 1))
-        cores = set().union(*self.allgather(mine))  # a launcher may bind each rank to one
+        cores = set().union(*self.allgather(usable_cores()))  # a launcher may bind each rank to one
         ranks_here = _from_launcher("MPI_LOCALNRANKS", "OMPI_COMM_WORLD_LOCAL_SIZE") or 1
         self._crowded = ranks_here > len(cores)
         if self._crowded and ranks_here == self.size:

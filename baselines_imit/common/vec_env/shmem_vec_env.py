@@ -1,4 +1,4 @@
-"""A SubprocVecEnv whose observations travel through shared memory, which pays for images."""
+"""A SubprocVecEnv whose observations travel through shared memory, which is faster for images."""
 
 from __future__ import annotations
 
