@@ -17,7 +17,7 @@ from baselines_imit.runtime.imports import LazyModule
 
 COMMANDS: dict[str, Any] = {  # each is imported when it is used
     name: LazyModule(functools.partial(importlib.import_module, f"baselines_imit.commands.{name}"))
-    for name in ("evaluate", "record", "inspect", "convert", "expert", "plot", "table", "sweep", "reproduce")
+    for name in ("evaluate", "record", "reward", "inspect", "convert", "expert", "plot", "table", "sweep", "reproduce")
 }
 
 _CANNOT_WRITE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS)
@@ -26,6 +26,7 @@ USAGE = """Usage:
   [mpirun -np N] python run.py --alg=NAME --env=ID [--name=value ...]   train
   python run.py evaluate MODEL                                          score a policy
   python run.py record MODEL --out FILE                                 make demonstrations from a policy
+  python run.py reward RUN [--out FILE]                                 compare a learned reward with the env's
   python run.py expert --env ID                                         train an expert, saving policies and rollouts
   python run.py sweep CONFIG                                            run a grid, a random search, or seeds
   python run.py reproduce RECIPE                                        run a paper's experiment; --list names them

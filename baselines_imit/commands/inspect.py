@@ -23,6 +23,7 @@ from baselines_imit.runtime.settings import setting
 from baselines_imit.storage import containers, recognition
 from baselines_imit.storage.files import user_path
 from baselines_imit.storage.statistics import read_statistics
+from baselines_imit.studies.runs import runs_below
 
 USAGE = "run.py inspect PATH [flags]"
 _RETURN_COLUMNS = ("EpTrueRewMean", "EpRewMean", "eprewmean", "ep_reward_mean", "ep_rewmean", "mean 100 episode reward")
@@ -42,9 +43,31 @@ def kind_at(path: Path) -> str:
     try:
         file = find_model(path)
     except UserError:
-        return "statistics" if (path / "obs_rms.pkl").exists() else "demonstrations"
+        if (path / "obs_rms.pkl").exists():
+            return "statistics"
+        return "runs" if _holds_only_runs(path) else "demonstrations"
     with containers.opened(file, "anything that is read") as contents:
         return recognition.kind_of(contents)
+
+
+def _holds_only_runs(folder: Path) -> bool:
+    """As a sweep's folder does."""
+    try:
+        find_demonstrations(folder)
+    except UserError:
+        return bool(runs_below(folder))
+    return False
+
+
+def _runs(path: Path, options: Options) -> dict[str, Any]:
+    runs = runs_below(path)
+    return {
+        "format": "folder",
+        "runs": len(runs),
+        "finished": sum(bool(run.config) and run.is_finished for run in runs),
+        "tasks": sorted({run.task for run in runs if run.config}),
+        "use": f"python run.py table {_quoted(path)}",
+    }
 
 
 def _demonstrations(path: Path, options: Options) -> dict[str, Any]:
@@ -198,6 +221,7 @@ def main(argv: Sequence[str]) -> None:
         "statistics": _statistics,
         "log": _log,
         "run": _run,
+        "runs": _runs,
         "reward": _reward,
         "inverse_model": functools.partial(_of_bco, "bco_inv_load"),
         "exploration": functools.partial(_of_bco, "bco_expl_load"),

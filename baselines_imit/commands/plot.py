@@ -1,39 +1,42 @@
-"""Plot learning curves, or scores against the number of demonstrations, over seeds."""
+"""Plot learning curves, scores against a setting, or statistics over tasks."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Sequence
+from typing import Any, Mapping, Sequence
 
-from baselines_imit.commands.parsing import parse_command, say
+from baselines_imit.commands.parsing import say
+from baselines_imit.commands.table import chosen_runs
 from baselines_imit.runtime.errors import UserError
 from baselines_imit.runtime.settings import setting
-from baselines_imit.storage.files import check_writable, user_path
 from baselines_imit.studies import figures
-from baselines_imit.studies.runs import find_runs
-from baselines_imit.studies.scores import Protocol
+from baselines_imit.studies.drawing import picture_path
 
-USAGE = "run.py plot DIR... [--out FILE] [flags]"
+USAGE = "run.py plot SOURCE... [--out FILE] [flags], with the sources that `table` takes"
 
 
 @dataclass
-class Options(Protocol):
+class Options(figures.PlotOptions):
     out: str = setting("plot.png", "A .png, .svg or .pdf file, which is replaced.")
-    x: str = setting("steps", "With trajectories, runs are scored as by `table`.", choices=("steps", "trajectories"))
-    smooth: int = setting(1, "Average each curve over this many of its last points.", at_least=1)
 
 
 def main(argv: Sequence[str]) -> None:
-    words, options, flags = parse_command(argv, Options, USAGE, "folders", count=None)
-    out = user_path(options.out)
-    if out.suffix.lower() not in (".png", ".svg", ".pdf"):
-        raise UserError(f"A plot is a .png, .svg or .pdf file, not {out.name}.")
-    for name in set(flags) & set(Protocol.spellings()) if options.x == "steps" else ():
-        raise UserError(f"{name} is for scores, and a learning curve has none. Add --x=trajectories, or leave it out.")
-    check_writable(out)
-    runs = find_runs(words)
-    if options.x == "steps":
-        notes = figures.plot_curves(runs, out, options.smooth)
-    else:
-        notes = figures.plot_against_trajectories(runs, out, options)
+    entries, options, flags = chosen_runs(argv, Options, USAGE)
+    _refuse_idle_flags(options, flags)
+    out = picture_path(options.out)
+    notes = figures.plot(entries, options, out)
     say("\n".join([*notes, f"Wrote {out}."]))
+
+
+def _refuse_idle_flags(options: Options, flags: Mapping[str, Any]) -> None:
+    """Those that would change nothing in this kind of plot."""
+    idle = [] if options.has_curves else ["y", "smooth"]
+    idle += [] if options.kind == "lines" else ["x", "statistic"]
+    idle += [] if options.kind in ("lines", "profile") else ["ylabel", "ylim", "log_y"]
+    for name in set(idle) & set(flags):
+        what = f"--x={options.x}" if options.kind == "lines" else f"--kind={options.kind}"
+        raise UserError(f"{name} has no effect on a plot with {what}. Leave it out.")
+    if options.has_curves and options.metric != "return":
+        raise UserError("metric is for final scores. Add --x=trajectories or --kind, or choose a curve with --y.")
+    if options.normalize and options.has_curves and not options.shows_returns:
+        raise UserError(f"Only returns are normalised or aggregated, and {options.y} is none. Leave that flag out.")

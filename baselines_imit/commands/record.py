@@ -1,4 +1,4 @@
-"""Record a saved policy's episodes as demonstrations."""
+"""Record the episodes of a saved policy or a scripted controller as demonstrations."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from baselines_imit.runtime import mpi
 from baselines_imit.runtime.errors import UserError
 from baselines_imit.runtime.settings import setting, with_default
 
-USAGE = "run.py record MODEL --out FILE [flags], where MODEL is a model file or a run folder"
+USAGE = "run.py record MODEL --out FILE [flags], where MODEL is a model file, a run folder or module:function"
 
 
 @dataclass

@@ -17,7 +17,7 @@ from baselines_imit.runtime.errors import UserError
 from baselines_imit.runtime.imports import import_extra
 from baselines_imit.runtime.settings import Settings, setting
 from baselines_imit.storage.files import atomic_write
-from baselines_imit.studies.figures import learning_curve
+from baselines_imit.studies.logs import learning_curve
 from baselines_imit.studies.runs import find_runs
 from baselines_imit.studies.sweep import Trial
 
@@ -86,7 +86,7 @@ def run_trials(
                 outcome = "finished"
             if outcome == "stopped early":
                 with atomic_write(folder / name / STOPPED_EARLY) as file:
-                    file.write(b"Remove this file to let the trial go on.\n")
+                    file.write(b"Remove this file to let the trial resume.\n")
             outcomes.append(outcome)
             say(f"{name}: {outcome}")
 

@@ -5,14 +5,15 @@ import os
 import subprocess
 from pathlib import Path
 
+import pytest
 from helpers import ISOLATED, environment, needs, needs_namespace, python_command
 
-pytestmark = needs_namespace
+pytestmark = [needs_namespace, pytest.mark.slow]
 
 TRAIN = """
 import sys
 from baselines_imit import run
-flags = "--alg=ppo2 --env=CartPole-v1 --nsteps=32 --log_interval=1 --num_eval=0 --log_path=run --resume=auto".split()
+flags = "--alg=ppo2 --env=CartPole-v1 --nsteps=32 --log_interval=1 --num_eval=1 --log_path=run --resume=auto".split()
 for iterations in (2, 3):
     run.main([*flags, f"--max_iters={iterations}", f"--log_format={sys.argv[1]}"])
 """
@@ -33,12 +34,17 @@ import json, mlflow
 client = mlflow.MlflowClient()
 (found,) = client.search_runs([client.get_experiment_by_name("baselines_imit").experiment_id])
 rows = [[it.step, it.value] for it in client.get_metric_history(found.info.run_id, "misc/total_timesteps")]
-print(json.dumps([found.info.status, found.data.params["nsteps"], rows]))
+
+import contextlib
+with contextlib.suppress(RuntimeError):
+    run.main([*flags, "--env=toy_envs:Raises-v0", "--max_iters=9", "--log_path=crashes", "--log_format=mlflow"])
+(crashed,) = client.search_runs([found.info.experiment_id], "attributes.run_name = 'crashes'")
+print(json.dumps([found.info.status, found.data.params["nsteps"], rows, crashed.info.status]))
 """
     output = run_isolated(
         TRAIN + read, "mlflow", MLFLOW_TRACKING_URI=Path("store").absolute().as_uri(), MLFLOW_ALLOW_FILE_STORE="true"
     )
-    assert json.loads(output.splitlines()[-1]) == ["FINISHED", "32", [[1, 32], [2, 64], [3, 96]]]
+    assert json.loads(output.splitlines()[-1]) == ["FINISHED", "32", [[1, 32], [2, 64], [3, 96]], "FAILED"]
 
 
 @needs("wandb")
@@ -47,4 +53,4 @@ def test_wandb_gets_one_run_with_its_settings_and_rows():
     first, second = sorted(Path("run/wandb").glob("offline-run-*/*.wandb"))
     assert first.name == second.name == f"run-{Path('run/wandb-id').read_text()}.wandb"
     assert b"noptepochs" in first.read_bytes()
-    assert b"misc/total_timesteps" in second.read_bytes()
+    assert all(key in second.read_bytes() for key in (b"misc/total_timesteps", b"ranks", b"return_mean"))

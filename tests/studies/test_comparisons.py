@@ -1,4 +1,4 @@
-"""sweep, table and plot."""
+"""table, and the choice and the names of runs."""
 
 import csv
 import io
@@ -9,31 +9,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 from conftest import json_of
-from helpers import ROOT, TESTS
+from fake_runs import fake_run, printed, sha256
 
-from baselines_imit import run
-from baselines_imit.studies import figures, sweep
+from baselines_imit.demos import Trajectory, save_demonstrations
 from baselines_imit.studies.runs import Run, find_runs, name_methods
 from baselines_imit.studies.summary import summarize
 
-
-def fake_run(folder, model="CartPole-v0", finished=True, returns=(10, 20), **settings):
-    """Its model is the shipped expert."""
-    Path(folder).mkdir(parents=True)
-    config = {"settings": {"alg": "gail", "env": model, "seed": 0, **settings}, "ranks": 1}
-    Path(folder, "config.json").write_text(json.dumps({**config, "demonstrations": {"return_mean": 200.0}}))
-    Path(folder, "progress.csv").write_text(
-        "TimestepsSoFar,EpRewMean\n" + "".join(f"{100 * i},{it}\n" for i, it in enumerate(returns, 1))
-    )
-    shutil.copy(ROOT / "data" / model / "expert", Path(folder, "model-final" if finished else "model-3"))
-    if finished:
-        Path(folder, "learning_curve.png").touch()
-
-
-def printed(capsys, *args):
-    capsys.readouterr()
-    run.main(list(map(str, args)))
-    return capsys.readouterr().out
+FROM_LOGS = "--metric=training_return"
 
 
 def test_statistics():
@@ -108,64 +90,128 @@ def test_a_module_that_only_a_run_names_is_not_imported(capsys):
     assert "needs --modules=marker" in printed(capsys, "table", "runs")
 
 
-def test_curves_from_live_runs_and_from_old_monitors(capsys):
-    fake_run("runs/a", returns=(10, 20, 30), num_expert_trajs=4)
-    fake_run("runs/b", finished=False, returns=(30, 40), seed=1, num_expert_trajs=4)
-    with open("runs/b/progress.csv", "a") as torn:
-        torn.write("30")
-    x, y = figures._over_seeds([figures.learning_curve(it) for it in find_runs(["runs"])], smooth=1)
-    assert (x[[0, -1]].tolist(), y[:, -1].tolist()) == ([100, 200], [20, 40])
-
-    Path("old/ppo/0").mkdir(parents=True)
-    for rank, start in enumerate((100, 101)):
-        header = json.dumps({"t_start": start, "env_id": "Hopper-v1"})
-        Path(f"old/ppo/0/{rank}.monitor.csv").write_text(f"# {header}\nr,l,t\n{rank},10,1\n{rank + 2},20,3\n")
-    (old,) = find_runs(["old"])
-    np.testing.assert_allclose(figures.learning_curve(old), [[10, 20, 40, 60], [0, 0.5, 1, 1.5]])
-
-    assert "Unfinished: runs/b" in printed(capsys, "plot", "runs", "old", "--out=curves.svg")
-    assert all(
-        words in Path("curves.svg").read_text() for words in ("Hopper-v1", "gail (n = 2)", "ppo (n = 1)", "expert")
-    )
-    printed(capsys, "plot", "runs", "--x=trajectories", "--episodes=1", "--out=scores.pdf")
-    assert Path("scores.pdf").read_bytes().startswith(b"%PDF")
+def test_a_function_that_only_a_run_names_is_not_called(capsys):
+    fake_run("runs/a", env="os:mkdir", env_kwargs="{'path': 'called'}")
+    assert "needs --modules=os" in printed(capsys, "table", "runs")
+    assert not Path("called").exists()
 
 
-def test_trials_are_stable_and_shards_cover_them(capsys, refused):
-    config = {"grid": {"gamma": ["0.9", "0.99"]}, "random": {"lr": {"loguniform": ["1e-5", "1e-1"]}}, "seeds": [0, 1]}
-    few, many = (sweep.trials_of({**config, "samples": it}, Path()) for it in (1, 200))
-    assert all(trial in many for trial in few)
-    assert len({trial.name for trial in many}) == 800
-    assert np.median([trial.settings["lr"] for trial in many]) == pytest.approx(1e-3, rel=0.7)
+def test_a_search_is_named_by_all_its_settings_and_ranked(capsys):
+    for number, (rate, weight, score) in enumerate([(0.1, 5.0, 30), (0.2, 6.0, 90), (0.3, 7.0, 60), (0.4, 8.0, 60)]):
+        command = f"run.py --d_stepsize={rate} --entcoeff {weight}"
+        settings = dict(d_stepsize=rate, ent_coef=weight, follows=number)
+        fake_run(f"runs/{number}", returns=[score], command=command, **settings)
+    ranking = json_of("table", capsys, "runs", "--rank", FROM_LOGS)["ranking"]
+    assert [(it["rank"], it["value"]) for it in ranking] == [(1, 90), (2, 60), (2, 60), (4, 30)]
+    text = printed(capsys, "table", "runs", "--rank", FROM_LOGS)
+    assert text.splitlines()[2] == "| CartPole-v0 | 1 | gail d_stepsize=0.2 ent_coef=6.0 | 90.0 ± 0.0 |"
 
-    Path("s.yaml").write_text(
-        "settings: {alg: ppo2, env: Pendulum-v0, env_kwargs: {g: 5}}\ngrid: {num_hidden: [8, [8, 4]]}\nseeds: [0, 1]"
-    )
-    shards = [
-        printed(capsys, "sweep", "s.yaml", "--dry-run", f"--shard={it}").splitlines()
-        for it in ("0/3", "1/3", "2/3", "0/1")
+
+def test_demonstrations_are_told_apart_by_content():
+    def named(*files):
+        configs = [
+            {"settings": {"alg": "bc", "expert_trajs_path": path}, "demonstrations": {"sha256": sha}}
+            for path, sha in files
+        ]
+        return name_methods([Run(Path(), config) for config in configs])
+
+    assert named(("a.npz", "1"), ("./moved.npz", "1")) == ["bc", "bc"]
+    assert named(("a.npz", "1"), ("b.npz", "2")) == ["bc expert_trajs_path=a.npz", "bc expert_trajs_path=b.npz"]
+    assert named(("a.npz", "1"), ("a.npz", "2")) == ["bc demonstrations=1", "bc demonstrations=2"]
+
+
+@pytest.fixture
+def runs_on_parts_of_a_file():
+    """The file's episodes have the returns 190, 110, 60 and 40. Every run ends at a return of 60."""
+    episodes = [Trajectory(np.zeros((2, 4)), np.zeros(1, int), np.array([it])) for it in (190.0, 110.0, 60.0, 40.0)]
+    save_demonstrations("demos.npz", episodes)
+    for count, mean in ((1, 190), (2, 150)):
+        used = {"sha256": sha256("demos.npz"), "episodes": count, "return_mean": mean}
+        fake_run(f"runs/{count}", returns=[60], used=used, num_expert_trajs=count, expert_trajs_path="demos.npz")
+    fake_run("runs/ppo", returns=[60], alg="ppo2")
+    config = json.loads(Path("runs/ppo/config.json").read_text())
+    Path("runs/ppo/config.json").write_text(json.dumps({"settings": config["settings"]}))
+
+
+def normalized(capsys, *args):
+    table = json_of("table", capsys, *args, "--normalize", "--random_return=20", FROM_LOGS)
+    return [cell["value"] for cell in table["cells"]], table
+
+
+@pytest.mark.usefixtures("runs_on_parts_of_a_file")
+def test_all_runs_of_a_task_are_on_the_scale_of_the_whole_file(capsys, monkeypatch):
+    values, table = normalized(capsys, "runs")
+    assert values == [0.5, 0.5, 0.5]
+    assert "random is 20 and the expert is 100 (the 4 episodes of demos.npz)" in table["caption"]
+    assert normalized(capsys, "runs", "--expert_return=60")[0] == [1, 1, 1]
+
+    monkeypatch.chdir("runs")
+    assert normalized(capsys, "./1")[0] == [0.5]
+    Path("../demos.npz").unlink()
+    assert normalized(capsys, ".")[0] == [0.5, 0.5, 0.5]  # from the cache
+
+
+@pytest.mark.usefixtures("runs_on_parts_of_a_file")
+def test_without_the_file_the_scale_is_still_one_and_says_what_it_is(capsys):
+    save_demonstrations("demos.npz", [Trajectory(np.zeros((2, 4)), np.zeros(1, int), np.array([500.0]))])
+    values, table = normalized(capsys, "runs")
+    assert values == [40 / 130] * 3
+    assert "the expert is 150 (the 2 episodes that a run used" in table["caption"]
+
+    fake_run("runs/other", returns=[60], used={"sha256": "other", "episodes": 9, "return_mean": 220})
+    values, table = normalized(capsys, "runs")
+    assert values == [0.2] * 4
+    assert "used different demonstrations" in table["notes"][0]
+    assert "worse than random" in normalized(capsys, "runs", "--expert_return=0")[1]["notes"][0]
+
+
+def test_no_doubtful_model_is_scored_without_a_note(capsys):
+    fake_run("runs/untrained", returns=[])
+    Path("runs/stopped").mkdir()
+    Path("runs/stopped/progress.csv").touch()
+    shutil.copy("runs/untrained/model-final", "shared")
+    for seed in (1, 2, 3):
+        fake_run(f"runs/{seed}", seed=seed, save_path="shared", finished=seed < 3)
+        next(Path(f"runs/{seed}").glob("model-*")).unlink()
+    table = json_of("table", capsys, "runs", "--episodes=1")
+    assert [(cell["row"], cell["column"], cell["seeds"]) for cell in table["cells"]] == [
+        ("CartPole-v0", "gail", [1, 2, 0])
     ]
-    assert sorted([*shards[0], *shards[1], *shards[2]]) == sorted(shards[3])
-    assert "--env_kwargs={'g': 5} --num_hidden=[8, 4] --seed=1" in shards[3][-1]
-    for text, words in [
-        ("grids: {}", "Did you mean 'grid'"),
-        ("settings: {alg: ppo2, env: Pendulum-v0}\ngrid: {gamma: [1, 2]}", "trial gamma=2"),
-        ("random: {lr: [1, 2]}", "loguniform"),
-    ]:
-        Path("s.yaml").write_text(text)
-        assert words in refused("sweep", "s.yaml")
-    assert not Path("log").exists()
+    assert table["notes"] == [
+        "The runs runs/1 and runs/2 have the same save_path, so shared stands for both.",
+        "Left out: runs/3: it has saved no model yet",
+        "Untrained, since it ended before its first update: runs/untrained",
+        "Left out: runs/stopped: it was stopped before it logged anything",
+    ]
+    assert "unknown env" not in printed(capsys, "table", "runs", "--episodes=1", "--format=latex")
 
 
-def test_a_sweep_goes_past_a_failure_and_on_from_where_it_was(capsys, monkeypatch):
-    monkeypatch.setenv("PYTHONPATH", str(TESTS))
-    settings = "settings: {alg: trpo_mpi, max_iters: 3, timesteps_per_batch: 40, num_eval: 0}"
-    Path("s.yaml").write_text(settings + "\ngrid: {env: ['toy_envs:Raises-v0', CartPole-v0]}")
-    with pytest.raises(SystemExit) as stop:
-        run.main(["sweep", "s.yaml", "--out=out"])
-    assert stop.value.code == 1
-    assert "FAILED: RuntimeError: the robot caught fire" in capsys.readouterr().out
-    (model,) = Path("out/env=CartPole-v0").glob("model-[0-9]")
-    written = model.stat().st_mtime_ns
-    assert "CartPole-v0: finished" in printed(capsys, "sweep", "s.yaml", "--out=out", "--shard=1/2")
-    assert model.stat().st_mtime_ns == written
+def test_one_seed_gets_no_interval(capsys):
+    fake_run("runs/a")
+    table = json_of("table", capsys, "runs", "--statistic=iqm", FROM_LOGS)
+    assert [table["cells"][0][key] for key in ("value", "low", "high")] == [20, None, None]
+    assert "One seed gives no interval" in table["notes"][0]
+    assert "| CartPole-v0 | 20.0 |" in printed(capsys, "table", "runs", "--statistic=iqm", FROM_LOGS)
+    fake_run("runs/b", seed=1)
+    assert "too narrow" in printed(capsys, "table", "runs", "--statistic=iqm", FROM_LOGS)
+
+
+def test_rows_by_a_setting_with_new_names(capsys, refused):
+    for alg, count in [("bc", 10), ("bc", 2), ("gail", 10), ("gail", 2)]:
+        fake_run(f"runs/{alg}{count}", returns=[count + len(alg)], alg=alg, num_expert_trajs=count)
+    names = '--rename={"gail": "GAIL", "num_expert_trajs": "n", "CartPole-v0": "Pole", "gial": "x"}'
+    text = printed(capsys, "table", "runs", "--rows=num_expert_trajs", names, "--statistic=iqm", FROM_LOGS)
+    assert text.startswith(
+        "|  | bc | GAIL |\n| --- | --- | --- |\n| Pole n=2 | 4.0 | 6.0 |\n| Pole n=10 | 12.0 | 14.0 |"
+    )
+    assert "Nothing is called 'gial'" in text
+    assert len(json_of("table", capsys, "runs", '--where={"alg": "bc"}', FROM_LOGS)["cells"]) == 2
+    assert "Did you mean 'num_expert_trajs'" in refused("table", "runs", "--rows=num_expert_traj")
+
+
+def test_runs_are_found_through_links_and_below_runs_but_not_where_they_were_set_aside():
+    for folder in ("runs", "runs/earlier", "runs/earlier-2", "runs/sweep/10", "runs/sweep/9", "elsewhere"):
+        fake_run(folder)
+    Path("runs/link").symlink_to("../elsewhere")
+    Path("runs/loop").symlink_to(".")
+    assert [str(it) for it in find_runs(["runs"])] == ["runs", "runs/link", "runs/sweep/9", "runs/sweep/10"]
