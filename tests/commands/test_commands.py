@@ -94,7 +94,7 @@ def test_the_main_job_in_one_process_is_quiet_and_says_what_it_does():
         ("--alg=gail --max_episode_steps=0", "at least 1"),
         ("--alg=gail --frame_stack=4", "for Atari"),
         ("--alg=gail --mujoco_py", "Install mujoco-py"),
-        ("--alg=gail --env=CartPole-v1 --mujoco_py", "ten -v2"),
+        ("--alg=gail --env=CartPole-v1 --mujoco_py", "built-in MuJoCo tasks"),
         ("--alg=trpo_mpi --env=toy_envs:Match-v0 --env_kwargs={{'actions':'Dict'}}", "Actions must be"),
         ("evaluate {expert} --video=film.avi", "End it with .mp4"),
         ("--alg=ppo2 --env=Hopper-v2 --nminibatches=7", "nminibatches (7) must divide the batch"),
