@@ -114,7 +114,8 @@ class MaxAndSkipEnv(Wrapper):
         self.metadata = {**self.env.metadata, "video.frames_per_second": frame_rate(self.env.metadata) / skip}
 
     def step(self, action: Any) -> Step:
-        frames, total = [], 0.0
+        frames: list[np.ndarray] = []
+        total = 0.0
         for _ in range(self._skip):
             obs, reward, done, info = self.env.step(action)
             frames.append(np.array(obs) if len(frames) >= self._skip - 2 else obs)  # an env may reuse its array

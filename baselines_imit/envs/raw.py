@@ -4,14 +4,22 @@ from __future__ import annotations
 
 import copy
 import warnings
+from typing import Any
 
-from baselines_imit.common.vec_env import VecEnv, VecFlatten, VecNormalize, VecVideoRecorder
+from baselines_imit.common.vec_env import VecEnv, VecEnvObservationWrapper, VecFlatten, VecNormalize, VecVideoRecorder
 from baselines_imit.common.vec_env.vec_env import as_vec_env
 from baselines_imit.runtime.errors import UserError
-from baselines_imit.runtime.gym import Env
+from baselines_imit.runtime.gym import Env, gym
 from baselines_imit.runtime.spaces import is_box
 
 __all__ = ["as_vec_env", "beneath_scaling"]
+
+
+class _WithGymSpaces(VecEnvObservationWrapper):
+    """For a VecEnv of stable-baselines3, whose spaces are gymnasium's. Every wrapper here converts them."""
+
+    def process(self, obs: Any) -> Any:
+        return obs
 
 
 def beneath_scaling(env: Env, flatten: bool = True) -> tuple[VecEnv, VecNormalize | None]:
@@ -25,6 +33,8 @@ def beneath_scaling(env: Env, flatten: bool = True) -> tuple[VecEnv, VecNormaliz
             raise UserError(f"VecNormalize is inside a {type(venv).__name__}. Make it the outermost wrapper.")
     scaling = venv if isinstance(venv, VecNormalize) else None
     raw = venv if scaling is None else scaling.venv
+    if not isinstance(raw.action_space, gym.Space):
+        raw = _WithGymSpaces(raw)
     if isinstance(given, VecVideoRecorder):
         recorder = copy.copy(given)  # with the same camera
         recorder.venv, raw = raw, recorder

@@ -114,7 +114,7 @@ def test_a_learner_trains_on_a_vector_env_with_box_actions():
 
 
 @needs("gymnasium")
-def test_a_vec_env_of_stable_baselines3s_kind_goes_under_our_wrappers():
+def test_a_vec_env_of_stable_baselines3s_kind_goes_under_our_wrappers_and_to_a_learner():
     class Theirs:
         """Has gymnasium's spaces, and neither our base class nor `apply`."""
 
@@ -127,6 +127,7 @@ def test_a_vec_env_of_stable_baselines3s_kind_goes_under_our_wrappers():
     venv = VecMonitor(VecFrameStack(Theirs(DummyVecEnv([lambda: gymnasium().make("Pendulum-v1")])), 2))
     assert (venv.seed(1), venv.get_attr("g"), venv.reset().shape, venv.snapshot()) == ([[1]], [10], (1, 6), None)
     assert isinstance(venv.action_space, gym.spaces.Box)
+    assert PPO2("MlpPolicy", venv.venv.venv, n_steps=8, seed=0).learn(8).num_timesteps == 8
 
 
 def test_a_vec_env_that_cannot_be_seeded_says_so():

@@ -138,6 +138,7 @@ def test_a_model_remembers_how_its_env_was_made(evaluate):
     assert plan_from(["--config=run/config.json"]).options.env_kwargs == {"g": 2.0}
 
 
+@pytest.mark.slow
 def test_an_env_with_no_reward_serves_for_imitation_only(refused):
     env = "--env=toy_envs:Unpaid-v0"
     assert "no reward" in refused("--alg=trpo_mpi", env, *QUICK)
@@ -157,6 +158,7 @@ def test_an_env_with_no_reward_serves_for_imitation_only(refused):
         "Taxi-v3" if IS_OLD_GYM else "FrozenLake-v1",
     ],
 )
+@pytest.mark.slow
 def test_the_libraries_envs_train(evaluate, env_id):
     run.main(["--alg=trpo_mpi", f"--env={env_id}", *QUICK])
     assert all(row["meankl"] > 0 or env_id.startswith("Frozen") for row in read_progress("run"))
