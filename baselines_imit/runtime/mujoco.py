@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import functools
 import importlib
 import os
@@ -37,4 +38,5 @@ def offscreen_context() -> Any:
             f"Cannot draw with the GL library '{backend}' ({type(error).__name__}: {error}). Without a display, "
             "install OSMesa (on Debian, `apt install libosmesa6`), or on a GPU set MUJOCO_GL=egl."
         ) from None
+    atexit.register(context.free)  # later, while modules are torn down, freeing it prints an error
     return context

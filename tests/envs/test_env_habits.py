@@ -17,6 +17,7 @@ from baselines_imit.common.cmd_util import make_vec_env
 from baselines_imit.common.input import observation_input
 from baselines_imit.common.models import make_network
 from baselines_imit.common.vec_env import DummyVecEnv, SubprocVecEnv, VecExtractDictObs, VecFrameStack
+from baselines_imit.envs.stand_in import StandIn
 from baselines_imit.envs.training_envs import make_scoring_env
 from baselines_imit.runtime import mpi
 from baselines_imit.runtime.errors import TrainingError, UserError
@@ -222,6 +223,11 @@ def one_env_twice():
 def test_a_mistake_is_refused_when_it_is_built(build, words):
     with pytest.raises(UserError, match=words):
         build()
+
+
+def test_a_stand_in_may_fill_every_slot():
+    stand_in = StandIn(spaces.Discrete(2), spaces.Discrete(2), None)
+    assert DummyVecEnv([lambda: stand_in] * 2).num_envs == 2
 
 
 def test_fractions_in_a_space_of_bytes_are_not_rounded_to_black():

@@ -50,7 +50,8 @@ class DummyVecEnv(VecEnv):
     def __init__(self, env_fns: Sequence[Callable[[], Env]]) -> None:
         self.envs = [make() for make in checked_factories(env_fns)]
         self._adapted = [with_old_api(env) for env in self.envs]
-        if len({id(layers(env)[-1]) for env in self.envs}) < len(self.envs):
+        stepped = [layers(env)[-1] for env in self.envs if not hasattr(type(env), "can_be_shared")]
+        if len(set(map(id, stepped))) < len(stepped):
             raise UserError(
                 "One env object was given for several envs of a VecEnv, which would step each other's episodes. "
                 "Give functions that each make a new env, such as [lambda: envs.make(id) for _ in range(n)]."
