@@ -5,8 +5,10 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import json
+import re
 import sys
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Iterator, Mapping, Sequence
 
 from baselines_imit.commands.parsing import parse_command, say
@@ -88,21 +90,40 @@ def _check_for_a_controller(reference: str, options: EpisodeOptions, flags: Mapp
 def _read(word: str, options: EpisodeOptions) -> ModelFile:
     """Says on standard error if the model is not the result of a finished training."""
     path = user_path(word)
-    run = run_in(path) if path.is_dir() else None
     try:
-        model = read_model(model_of(run) if run and run.config else path, options.stats, options.activation)
+        model = read_model(where_models_are(path), options.stats, options.activation)
     except UserError:
-        inner = runs_below(path) if path.is_dir() and run is None else []
+        inner = runs_below(path) if path.is_dir() and run_in(path) is None else []
         if inner:
             raise UserError(
                 f"The folder {path} holds no model itself, but {len(inner)} run(s), such as {inner[0]}. "
                 f"Give one or more of those, or compare them with `table {path}`."
             ) from None
         raise
-    owner = run_in(path.parent) if path.name == "model-final" else run
-    if owner is not None and owner.caveat is not None:
-        print(f"Warning: {owner.caveat}: {model}", file=sys.stderr)
+    caveat = _caveat(path, model)
+    if caveat is not None:
+        print(f"Warning: {caveat}: {model}", file=sys.stderr)
     return model
+
+
+def where_models_are(path: Path) -> Path:
+    """`path`, unless it is the folder of a run that saved its models at its `save_path`."""
+    with contextlib.suppress(UserError):
+        run = run_in(path)
+        if run is not None and run.config and not any(path.glob("model-*")):
+            model = model_of(run)
+            return model.parent if model.name.startswith("model-") else model
+    return path
+
+
+def _caveat(path: Path, model: ModelFile) -> str | None:
+    """None for a checkpoint that the user chose by its name."""
+    with contextlib.suppress(UserError):  # a model needs no readable config.json
+        run = run_in(path.parent if path.name == "model-final" else path)
+        if run is not None and run.config:
+            return run.caveat
+    is_checkpoint = model.origin == "baselines_imit" and re.search(r"model-\d+$", str(model))
+    return "The folder stands for a checkpoint, not for a final model" if path.is_dir() and is_checkpoint else None
 
 
 def _with_the_models_env(model: ModelFile, options: EpisodeOptions, flags: Mapping[str, Any]) -> EpisodeOptions:
@@ -117,10 +138,7 @@ def _with_the_models_env(model: ModelFile, options: EpisodeOptions, flags: Mappi
 
 
 def _checkpoints(word: str) -> list[str]:
-    folder = user_path(word)
-    run = run_in(folder) if folder.is_dir() else None
-    if run is not None and run.config:
-        folder = model_of(run).parent
+    folder = where_models_are(user_path(word))
     names = [path.name for path in folder.glob("model-*")] if folder.is_dir() else []
     numbered = sorted((name for name in names if name[len("model-") :].isdigit()), key=natural_order)
     in_order = [name for name in ("model-pretrained", *numbered, "model-final") if name in names]

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any, Mapping, Sequence
 
 import baselines_imit
-from baselines_imit.commands.evaluate import EpisodeOptions, TaskOptions, opened
+from baselines_imit.commands.evaluate import EpisodeOptions, TaskOptions, opened, where_models_are
 from baselines_imit.commands.parsing import parse_command, say
 from baselines_imit.demos import rollout
 from baselines_imit.demos.files import find_demonstrations, read_demonstrations
@@ -23,8 +23,6 @@ from baselines_imit.runtime.spaces import as_box
 from baselines_imit.storage.files import user_path
 from baselines_imit.studies import controllers, rewards
 from baselines_imit.studies.drawing import picture_path
-from baselines_imit.studies.runs import run_in
-from baselines_imit.studies.scores import model_of
 from baselines_imit.studies.table_text import markdown_grid
 
 USAGE = "run.py reward REWARD [--out FILE] [flags], where REWARD is a run folder or a reward file"
@@ -86,10 +84,7 @@ def _text(value: Any) -> str:
 def _rewarded_episodes(word: str, options: Options, flags: Mapping[str, Any]) -> dict[str, list[rewards.Rewarded]]:
     """Those of the policy, which samples its actions as in training; of random actions; and of the demonstrations."""
     options.import_modules()
-    reward_path = user_path(word)
-    run = run_in(reward_path) if reward_path.is_dir() else None
-    if run is not None and run.config:
-        reward_path = model_of(run).parent
+    reward_path = where_models_are(user_path(word))
     baselines_imit.load_reward(options.reward_type, reward_path)  # so that a wrong path is named before all else
 
     policy = options.policy or _model_beside(word)

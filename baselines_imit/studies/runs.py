@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import collections
+import contextlib
 import json
 import os
 import re
@@ -71,7 +72,7 @@ class Run:
         """Whether the run ended without completing an iteration, as with a budget below one batch."""
         if not self.config or not self.is_finished or self.progress_file is not None:
             return False
-        if (self.folder / "state").is_file():
+        with contextlib.suppress(UserError):  # the run may log in other formats, so its checkpoint knows best
             iterations = read_state_here(self.folder / "state")["shared"]["counters"][0]
             return iterations == 0
         return (self.folder / "progress.csv").is_file()
@@ -172,6 +173,8 @@ def _runs_below(folder: Path, inside_a_run: bool, visited: set[Path]) -> list[Ru
 def run_in(folder: Path) -> Run | None:
     """The run whose files lie in this very folder."""
     path = folder / "config.json"
+    if not folder.is_dir():
+        return None
     if path.is_file():
         with containers.explained(path, "a run's settings"):
             config = json.loads(path.read_text(encoding="utf-8-sig"))

@@ -1,5 +1,6 @@
 """The command line as a person uses it."""
 
+import dataclasses
 import json
 import os
 import pty
@@ -24,6 +25,7 @@ from helpers import (
 
 import baselines_imit
 from baselines_imit import envs, logger, run
+from baselines_imit.formats.files import read_model
 from baselines_imit.runs import run_folder
 
 SHORT = ["--env=Hopper-v2", "--max_iters=1", "--timesteps_per_batch=64", "--num_eval=0"]
@@ -33,10 +35,19 @@ def train(*flags, alg="trpo_mpi"):
     return run.main([f"--alg={alg}", *SHORT, *flags])
 
 
+def clone(*flags):
+    """The cheapest run, for what does not depend on the learner."""
+    data = [f"--expert_trajs_path={CARTPOLE_DEMONSTRATIONS}", "--num_expert_trajs=1"]
+    return run.main(
+        ["--alg=bc", "--env=CartPole-v0", *data, "--max_iters=1", "--save_interval=1", "--num_eval=0", *flags]
+    )
+
+
 def names_in(folder, pattern="*"):
     return sorted(path.name for path in Path(folder).glob(pattern))
 
 
+@pytest.mark.slow
 def test_the_main_job_in_one_process_is_quiet_and_says_what_it_does():
     result = run_cli("--alg=gail", "--env=Hopper-v2", "--max_iters=1", "--num_eval=2")
     (folder,) = Path("log/GAIL/Hopper-v2/subsample_1/traj_25").glob("batch_size_*/seed_0")
@@ -138,13 +149,13 @@ def test_default_folders_are_never_reused():
 
 def test_an_earlier_run_is_set_aside_after_the_inputs_are_read(monkeypatch):
     monkeypatch.setenv("OPENAI_LOGDIR", "run")
-    train("--max_iters=2")
+    clone("--max_iters=2")
     Path("run/notes.txt").write_text("mine")
     earlier = {path.name: path.read_bytes() for path in Path("run").iterdir() if path.name != "notes.txt"}
-    train("--load_path=run/model-final")
+    clone("--load_path=run/model-final")
     assert {path.name: path.read_bytes() for path in Path("run/earlier").iterdir()} == earlier
     assert names_in("run", "model-*") == ["model-0", "model-final"]
-    train()
+    clone()
     assert names_in("run", "*[e2]") == ["earlier-2", "state"]
     assert Path("run/notes.txt").read_text() == "mine"
 
@@ -164,7 +175,7 @@ def test_a_folder_in_use_is_refused(refused):
     ],
 )
 def test_saved_iterations_can_be_thinned(flags, kept):
-    train("--max_iters=5", "--log_path=run", *flags.split())
+    clone("--max_iters=5", "--log_path=run", *flags.split())
     assert names_in("run", "*-[0-9]") == [f"{kind}-{i}" for kind in ("model", "rms") for i in kept]
     assert Path("run/model-final").exists()
 
@@ -192,6 +203,7 @@ def test_a_reloaded_model_scores_exactly_what_it_scored(evaluate, capsys):
     assert names_in(".") == ["models", "run"]
 
 
+@pytest.mark.slow
 def test_for_gail_save_path_is_a_folder_and_load_path_evaluates(capsys):
     trained = train("--save_path=outputs", alg="gail")
     assert {"model-0", "model-final", "progress.csv"} <= set(names_in("outputs"))
@@ -205,6 +217,7 @@ def test_for_gail_save_path_is_a_folder_and_load_path_evaluates(capsys):
     assert [row["EpLen"] for row in read_progress("direct")] == [1000, 1000]
 
 
+@pytest.mark.slow
 def test_a_warm_start_keeps_the_models_input_scaling(evaluate):
     train(f"--init_path={EXPERT}", "--log_path=run", "--max_kl=1e-6", alg="gail")
     assert evaluate("run", "--episodes=1")["return_mean"] > 3400
@@ -227,10 +240,11 @@ def test_recorded_episodes_replay_in_the_env_and_need_no_tensorflow():
 
 
 def test_a_module_that_only_the_model_names_is_not_imported(refused):
-    train("--env=toy_envs:Follow-v0", "--log_path=run")
+    dataclasses.replace(read_model(EXPERT), env_id="toy_envs:Follow-v0").write("run/model-final")
     assert "--env=toy_envs:Follow-v0" in refused("evaluate", "run")
 
 
+@pytest.mark.slow
 def test_play_runs_until_interrupted_without_a_display():
     command = python_command(ROOT / "run.py", "--alg=gail", f"--load_path={EXPERT}", "--num_eval=0", "--play")
     headless = {name: value for name, value in environment().items() if "DISPLAY" not in name}
@@ -247,6 +261,7 @@ def test_play_runs_until_interrupted_without_a_display():
     assert float(line.partition("=")[2]) > 3400
 
 
+@pytest.mark.slow
 @needs_mpi
 @pytest.mark.skipif(not Path("/proc/self").exists(), reason="the launcher's terminal is found through /proc")
 def test_a_terminal_gets_a_progress_bar_under_mpirun():

@@ -113,6 +113,9 @@ def test_a_folder_says_when_its_model_is_not_a_finished_one(capsys, refused):
     for word, warning in [("runs/a", "Unfinished"), ("runs/b", "Untrained"), ("runs/b/model-final", "Untrained")]:
         run.main(["evaluate", word, "--episodes=1"])
         assert warning in capsys.readouterr().err
+    Path("runs/a/config.json").rename("config.json")
+    run.main(["evaluate", "runs/a", "--episodes=1"])
+    assert "stands for a checkpoint" in capsys.readouterr().err
     assert "but 2 run(s)" in refused("evaluate", "runs")
     assert "runs: 2\nfinished: 1\ntasks: ['CartPole-v0']\nuse: python run.py table runs" in printed(
         capsys, "inspect", "runs"
