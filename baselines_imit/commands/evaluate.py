@@ -91,7 +91,7 @@ def _read(word: str, options: EpisodeOptions) -> ModelFile:
     """Says on standard error if the model is not the result of a finished training."""
     path = user_path(word)
     try:
-        model = read_model(where_models_are(path), options.stats, options.activation)
+        model = read_model(_last_model(path), options.stats, options.activation)
     except UserError:
         inner = runs_below(path) if path.is_dir() and run_in(path) is None else []
         if inner:
@@ -106,14 +106,19 @@ def _read(word: str, options: EpisodeOptions) -> ModelFile:
     return model
 
 
-def where_models_are(path: Path) -> Path:
-    """`path`, unless it is the folder of a run that saved its models at its `save_path`."""
+def _last_model(path: Path) -> Path:
+    """The file that a run's folder stands for. Any other path is left to the reader."""
     with contextlib.suppress(UserError):
         run = run_in(path)
-        if run is not None and run.config and not any(path.glob("model-*")):
-            model = model_of(run)
-            return model.parent if model.name.startswith("model-") else model
+        if run is not None and run.config:
+            return model_of(run)
     return path
+
+
+def where_models_are(path: Path) -> Path:
+    """`path`, unless it is the folder of a run that saved its models in the folder of its `save_path`."""
+    model = _last_model(path)
+    return model.parent if path.is_dir() and model.is_file() and model.name.startswith("model-") else path
 
 
 def _caveat(path: Path, model: ModelFile) -> str | None:

@@ -56,6 +56,7 @@ class Controller:
             hint = did_you_mean(name, [key for key, value in vars(module).items() if callable(value)])
             raise UserError(f"The module {module_name} has no function or class '{name}'.{hint}")
         self._reference, self._env, self._clips = reference, env, clips
+        self._act: Any = None  # the function or the instance of this episode
         self._structured = None
         if isinstance(env, FlattenObservation):
             self._structured = env.env = _KeepsObservation(env.env)
@@ -82,7 +83,7 @@ class Controller:
         if hasattr(source, "reset"):
             source.reset()
         self._keywords = self._keywords_for(source, "with one observation", None)
-        self._act: Any = source
+        self._act = source
 
     def _keywords_for(self, function: Any, how: str, *arguments: Any) -> dict[str, Any]:
         try:

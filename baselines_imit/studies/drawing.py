@@ -103,7 +103,7 @@ def as_text(name: str) -> str:
 
 
 @contextlib.contextmanager
-def saved_figure(path: Path, inches: Sequence[float], font_size: float = 9) -> Iterator[Any]:
+def saved_figure(path: Path, inches: tuple[float, float], font_size: float = 9) -> Iterator[Any]:
     """A figure that is written to `path` when the block ends."""
     with quietly():  # the first import announces that it builds a font cache
         from matplotlib import rc_context

@@ -172,6 +172,7 @@ def _panels(
     xlabel: Callable[[Sequence[Cell]], str],
 ) -> list[Panel]:
     """A panel for each row, or for all of them together. Lines with another x axis or task get another panel."""
+    groups: list[tuple[str, str | None, list[Cell]]]  # the title, the task, and the cells of one line
     if options.aggregate:
         groups = [(_title_over_tasks(level), None, it) for (level, _), it in comparison.over_tasks(cells).items()]
     else:

@@ -61,7 +61,7 @@ def entries_of_sections(sections: Any, source: Path, selection: Selection, ignor
     for section in sections:
         check_keys(section, _SECTION_KEYS, f"a section of {source}")
         where, methods = section.get("where") or {}, section.get("methods") or {}
-        filters = [where, *methods.values()] if isinstance(methods, dict) else [None]
+        filters: list[Any] = [where, *methods.values()] if isinstance(methods, dict) else [None]
         if "name" not in section or not section.get("runs") or not all(isinstance(it, dict) for it in filters):
             raise UserError(
                 f"A section of {source} needs name and runs; `where`, and each of `methods`, maps settings to values."
@@ -137,7 +137,7 @@ def _entries(
 
 def _named(found: list[tuple[str | None, Run]], ignored: Sequence[str]) -> list[tuple[str, Run]]:
     """A run set of a report is a method, unless its runs differ in more than their seed."""
-    named = []
+    named: list[tuple[str, Run]] = []
     for run_set in dict.fromkeys(name for name, _ in found):
         runs = [run for name, run in found if name == run_set]
         methods = name_methods(runs, ignored)

@@ -36,7 +36,7 @@ class _Counts(Settings):
 def read_sweep(source: Path) -> dict[str, Any]:
     config = read_config(source)
     with contextlib.suppress(yaml.YAMLError):  # JSON that is no YAML
-        root = yaml.compose(read_text(source, "settings", MAX_BYTES).expandtabs(), yaml.BaseLoader)
+        root: Any = yaml.compose(read_text(source, "settings", MAX_BYTES).expandtabs(), yaml.BaseLoader)
         for key, node in root.value:
             for items in _lists_in(node):
                 _refuse_split_numbers(items, source, may_be_fractions=key.value != "seeds")
