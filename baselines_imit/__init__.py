@@ -5,11 +5,12 @@ import os
 from types import ModuleType
 
 from baselines_imit import envs
-from baselines_imit.adversarial import AdversarialTrainer, load_reward
 from baselines_imit.compat import install_aliases
 from baselines_imit.demos import Trajectory, load_demonstrations
+from baselines_imit.engine.discriminator.reward_file import load_reward
 from baselines_imit.formats import load_policy
 from baselines_imit.objects import COPOS, PPO2, TRPO
+from baselines_imit.objects.adversarial import AdversarialTrainer
 from baselines_imit.runtime.imports import import_user_module
 from baselines_imit.studies.expert import init_rl, rollouts_and_policy
 

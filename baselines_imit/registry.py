@@ -2,14 +2,28 @@
 
 from __future__ import annotations
 
+import functools
 import importlib
-from types import ModuleType
+import importlib.util
+from types import ModuleType, SimpleNamespace
 from typing import Any, Callable
 
 from baselines_imit.runtime import tasks
 from baselines_imit.runtime.errors import UnknownLearnerError, UserError, did_you_mean
+from baselines_imit.runtime.imports import import_user_object
 
-LEARNERS = ("gail", "bgail", "airl", "bc", "bco", "trpo_mpi", "ppo2", "copos")
+# By the name that --alg takes: the class, in algorithms/.
+CLASSES = {
+    "gail": "gail.Gail",
+    "bgail": "bgail.Bgail",
+    "airl": "airl.AirlLearner",
+    "bc": "bc.CloningLearner",
+    "bco": "bco.BcoLearner",
+    "trpo_mpi": "trpo.TrustRegionLearner",
+    "ppo2": "ppo.PpoLearner",
+    "copos": "copos.CoposLearner",
+}
+LEARNERS = tuple(CLASSES)
 STABLE_BASELINES = ("sb.sac", "sb.td3", "sb.ddpg", "sb.dqn", "sb.a2c", "sb.ppo2", "sb.trpo")  # on the legacy stack
 ENTRY_POINTS = "baselines_imit.learners"
 
@@ -55,17 +69,58 @@ def _installed() -> dict[str, str]:
     return {point.name: point.module for point in metadata.entry_points(group=ENTRY_POINTS)}
 
 
-def get_alg_module(alg: str, submodule: str | None = None) -> Any:
-    """The module `baselines_imit.<alg>.<submodule or alg>`, or that of a registered learner."""
+def _learner_class(alg: str) -> Any:
     if alg in STABLE_BASELINES:
-        return importlib.import_module("baselines_imit.sb.sb").as_module(alg, submodule)
-    package = f"baselines_imit.{alg}" if alg in LEARNERS else _registered.get(alg) or _installed().get(alg)
+        return importlib.import_module("baselines_imit.algorithms.stable_baselines").learner_class(alg)
+    if alg in CLASSES:
+        module, _, name = CLASSES[alg].partition(".")
+        return getattr(importlib.import_module(f"baselines_imit.algorithms.{module}"), name)
+    found = import_user_object(alg)
+    if not hasattr(found, "settings_class"):
+        raise UserError(f"{alg} is not a learner. Name a subclass of one, such as Gail or OnPolicyLearner.")
+    return found
+
+
+@functools.lru_cache(maxsize=None)
+def _as_module(learner: Any) -> SimpleNamespace:
+    """What the modules of a learner's package hold, for a class that has no package."""
+    return SimpleNamespace(
+        Settings=learner.settings_class({}),
+        make_learner=learner.create,
+        learn=learner.learn,
+        PRESETS=learner.presets,
+        __all__=[],
+    )
+
+
+def get_alg_module(alg: str, submodule: str | None = None) -> Any:
+    """The module `baselines_imit.<alg>.<submodule or alg>`, or that of a registered learner.
+
+    For 'module:Class', and for a learner that has no path from baselines, an object with the same members.
+    """
+    is_ours = alg in CLASSES or alg in STABLE_BASELINES
+    if alg in CLASSES and importlib.util.find_spec(f"baselines_imit.{alg}") is not None and submodule != "presets":
+        return importlib.import_module(f"baselines_imit.{alg}.{submodule or alg}")
+    if is_ours or ":" in alg:
+        return _as_module(_learner_class(alg))
+    package = _registered.get(alg) or _installed().get(alg)
     if package is None:
-        known = [*LEARNERS, *_registered, *_installed(), *STABLE_BASELINES]
+        known = [*CLASSES, *_registered, *_installed(), *STABLE_BASELINES]
         raise UnknownLearnerError(
-            f"Unknown learner '{alg}'.{did_you_mean(alg, known)} The learners are: {', '.join(known)}."
+            f"Unknown learner '{alg}'.{did_you_mean(alg, known)} The learners are: {', '.join(known)}. "
+            "Name one of your own as module:Class."
         )
     return importlib.import_module(f"{package}.{submodule or package.rpartition('.')[2]}")
+
+
+def get_generator_module(name: str) -> Any:
+    """The module of a learner that can update an adversarial learner's policy."""
+    if name in CLASSES or name in _registered or ":" in name or name in _installed():
+        module = get_alg_module(name)
+        if hasattr(module, "make_learner") and module.Settings.generates:
+            return module
+    generators = [alg for alg in CLASSES if _learner_class(alg).Settings.generates]
+    raise UserError(f"generator must be one of {', '.join(generators)}, or your own as module:Class, not {name!r}.")
 
 
 def get_learn_function(alg: str) -> Callable[..., Any]:

@@ -11,11 +11,11 @@ from typing import Any, Sequence
 
 import numpy as np
 
-from baselines_imit.adversarial.reward_file import read_reward
 from baselines_imit.bench.results import read_log
 from baselines_imit.commands.parsing import parse_command, say
 from baselines_imit.demos.csv_format import Columns
 from baselines_imit.demos.files import find_demonstrations, read_demonstrations
+from baselines_imit.engine.discriminator.reward_file import read_reward
 from baselines_imit.formats.files import find_model, read_model
 from baselines_imit.runtime import spaces
 from baselines_imit.runtime.errors import UserError

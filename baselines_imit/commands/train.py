@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, Sequence
+from typing import Any, Container, Mapping, Sequence
 
 from baselines_imit import registry
 from baselines_imit.commands.parsing import read_flags
@@ -15,16 +15,17 @@ from baselines_imit.runtime.errors import UserError
 # argparse let baselines' flags be shortened, and commands with --num_timestep are common.
 _MAY_BE_SHORTENED = ("num_timesteps", "network", "reward_scale", "save_path", "log_path")
 _SHORTEST = 6
+_ONLY_FOR_LEARN = ("save_path", "checkpoint_dir")  # a command has its own save_path, and a run folder
 
 
-def _given(argv: Sequence[str]) -> dict[str, Any]:
+def _flags(argv: Sequence[str]) -> dict[str, Any]:
     learners = [settings_class(alg) for alg in registry.LEARNERS]
     flags, words = read_flags(argv, RunOptions, *learners)
     if words:
         raise UserError(
             f"Unexpected word '{words[0]}'. Write settings as --name=value, and quote values that hold spaces."
         )
-    return with_config({_in_full(name): value for name, value in flags.items()})
+    return {_in_full(name): value for name, value in flags.items()}
 
 
 def _in_full(name: str) -> str:
@@ -32,22 +33,36 @@ def _in_full(name: str) -> str:
 
 
 def help_text(argv: Sequence[str]) -> str:
-    """The run's flags; with --alg also the learner's settings, with the values that this command would use."""
-    given = _given([word for word in argv if word not in ("-h", "--help")])
+    """The main flags, or with --all every one. --alg adds the learner's, with the values that the command would use."""
+    given = with_config(_flags([word for word in argv if word not in ("-h", "--help", "--all")]))
+    only_main = "--all" not in argv
+    more = ["--help --all lists every flag."] if only_main else []
     if "alg" not in given:
-        return f"Flags for training (--alg=NAME --help adds that learner's settings):\n{RunOptions.help({})}"
+        more.append("--alg=NAME --help adds that learner's settings.")
+        return "\n\n".join([*_sections(RunOptions, {}, only_main), " ".join(more)])
     plan = make_plan(given if "env" in given else {**given, "env": "Hopper-v2"})
-    options, values = plan.options, plan.as_dict()
-    presets = ", ".join(presets_of(options.alg))
-    return (
-        f"Flags for training:\n{RunOptions.help(values)}\n\n"
-        f"Settings of {options.alg}, with their values on {options.env} under the preset '{options.preset}' "
-        f"(presets: {presets}):\n{plan.settings.help(values, leave_out=['save_path', 'checkpoint_dir'])}"
+    options, values, learner = plan.options, plan.as_dict(), type(plan.settings)
+    introduction = (
+        f"The values are those of {options.alg} on {options.env} under the preset '{options.preset}' "
+        f"(presets: {', '.join(presets_of(options.alg))})."
     )
+    hidden = [name for name in learner.declared() if name in _ONLY_FOR_LEARN or not learner.has_setting(name)]
+    sections = [*_sections(RunOptions, values, only_main), *_sections(learner, values, only_main, hidden)]
+    return "\n\n".join([introduction, *sections, *more])
+
+
+def _sections(settings: Any, values: Mapping[str, Any], only_main: bool, hidden: Container[str] = ()) -> list[str]:
+    sections = []
+    for heading, names in settings.help_groups(only_main).items():
+        entries = [settings.help_entry(name, values) for name in names if name not in hidden]
+        if entries:
+            sections.append("\n".join([f"{heading or 'The env'}:", *entries]))
+    return sections
 
 
 def plan_from(argv: Sequence[str]) -> Plan:
-    return make_plan(_given(argv))
+    flags = _flags(argv)
+    return make_plan(with_config(flags), typed=flags)
 
 
 def main(argv: Sequence[str]) -> Learner | None:

@@ -8,7 +8,7 @@ import functools
 import os
 from collections import OrderedDict
 from dataclasses import dataclass
-from typing import Any, Sequence
+from typing import Any, ClassVar, Sequence
 
 from baselines_imit import logger
 from baselines_imit.bench import Monitor
@@ -38,22 +38,26 @@ __all__ = [
 class RunFlags(Settings):
     """The flags of run.py that belong to no learner, with the forks' defaults."""
 
+    heading: ClassVar[str] = "The run"
+
     env: str = setting("HalfCheetah-v2", "The env's id, or module:Id.", aliases=["env_name", "env_id"])
     alg: str = setting("ppo2", "The learner.")
     env_type: str | None = setting(None, "The type whose defaults apply. None: that of the env.")
     num_env: int | None = setting(
-        None, "Envs on each rank. None: 1, or for Atari one for each core.", at_least=1, at_most=4096
+        None, "Envs on each rank. None: 1, or for Atari one for each core.", at_least=1, at_most=4096, main=True
     )
-    reward_scale: float = setting(1.0, "Multiplies the rewards that are trained on. Logs keep the true ones.")
+    reward_scale: float = setting(1.0, "Multiplies the rewards that are trained on. Logs keep the env's own.")
     normalize_env_obs: bool = setting(
         False,
-        "Scale observations by VecNormalize. With neither this nor normalize_env_ret, trpo_mpi scales both on MuJoCo.",
+        "Normalise observations by VecNormalize. With neither this nor normalize_env_ret, RL does both on MuJoCo.",
     )
-    normalize_env_ret: bool = setting(False, "Scale the rewards that are trained on by VecNormalize.")
-    log_path: str | None = setting(None, "The run folder. None: OPENAI_LOGDIR, or else a new folder under log/.")
+    normalize_env_ret: bool = setting(False, "Normalise the rewards that are trained on by VecNormalize.")
+    log_path: str | None = setting(
+        None, "The run folder. None: OPENAI_LOGDIR, or else a new folder under log/.", main=True
+    )
     save_path: str | None = setting(None, "A file for the last model.")
     save_video_interval: int = setting(
-        0, "Film rank 0 every this many steps of each env, into videos/; 0 never does.", at_least=0
+        0, "Record a video of rank 0 every this many steps of each env, into videos/; 0 never does.", at_least=0
     )
     save_video_length: int = setting(200, "Steps in each video.", at_least=1)
     gamestate: str | None = setting(None, "The level of a retro game. Those games are not supported.")

@@ -97,14 +97,15 @@ def _named(name: str, builder: Callable[..., Any]) -> Callable[..., Network]:
 def _users_builder(reference: str) -> Callable[..., Network]:
     """'module:name' is a builder, or the network function itself if it has a required first argument: its input."""
     function = inspect.unwrap(find_user_object(reference))
-    first, *keywords = [*inspect.signature(function).parameters.values()] or [None]
-    if first is None or first.default is not first.empty or first.kind is not first.POSITIONAL_OR_KEYWORD:
+    parameters = list(inspect.signature(function).parameters.values())
+    takes_input = any(it.kind is it.POSITIONAL_OR_KEYWORD and it.default is it.empty for it in parameters[:1])
+    if not takes_input:
         return _named(reference, function)
 
     def builder(**kwargs: Any) -> Callable[[Tensor], Any]:
         return functools.partial(function, **kwargs)
 
-    builder.__signature__ = inspect.Signature(keywords)  # type: ignore[attr-defined, arg-type]
+    builder.__signature__ = inspect.Signature(parameters[1:])  # type: ignore[attr-defined]
     return _named(reference, builder)
 
 

@@ -20,6 +20,7 @@ class Pairs(NamedTuple):
     next_obs: Any = None  # [N, obs]
     dones: Any = None  # [N]: whether nothing follows next_obs
     log_probs: Any = None  # [N]: of the actions under the policy that is being trained
+    terminated: Any = None  # [N]: whether the task ended the episode, and not a time limit
 
     def take(self, rows: Any) -> Pairs:
         return Pairs(*[None if column is None else column[rows] for column in self])  # type: ignore[arg-type]

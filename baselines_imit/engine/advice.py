@@ -1,6 +1,8 @@
-"""Warnings of the mistakes that leave imitation running but not learning. Each is one line, and stops nothing."""
+"""Warnings of what leaves a run going but not learning what the user thinks. Each is one line, and stops nothing."""
 
 from __future__ import annotations
+
+from typing import Any, Collection, Mapping
 
 import numpy as np
 
@@ -18,11 +20,33 @@ def warn(text: str) -> None:
         logger.warn(f"Warning: {text}")
 
 
+def check_effects(chosen: Collection[str], without_effect: Mapping[str, str]) -> None:
+    """`without_effect` gives the reason for each setting that nothing reads."""
+    for reason in dict.fromkeys(without_effect[name] for name in chosen if name in without_effect):
+        names = [name for name in chosen if without_effect.get(name) == reason]
+        warn(f"{' and '.join(names)} {'has' if len(names) == 1 else 'have'} no effect: {reason}.")
+
+
+def warn_of_empty_budget(budget: int, steps_per_iteration: int | None) -> None:
+    warn(
+        f"nothing is trained, since the budget of {budget:,} steps is less than one batch "
+        f"({steps_per_iteration or 0:,} steps over all ranks). Raise total_timesteps, or shrink the batch."
+    )
+
+
+def check_warmup(warmup_updates: int, planned_updates: int | None) -> None:
+    if planned_updates is not None and 0 < planned_updates <= warmup_updates:
+        warn(
+            f"all {planned_updates} updates are within pretrain_warmup={warmup_updates}, so the policy will stay as it "
+            "was pre-trained. Train longer, or lower pretrain_warmup."
+        )
+
+
 def check_batch(name: str, batch: int, pairs: int) -> None:
     if batch > pairs:
         warn(
             f"a batch of {batch:,} is larger than the {pairs:,} expert pairs, so every step sees them all and may "
-            f"learn them by heart. Lower {name}, thin less, or record more episodes."
+            f"learn them by heart. Lower {name}, subsample less, or record more episodes."
         )
 
 
@@ -40,14 +64,51 @@ class SaturationWatch:
             )
 
 
-def check_reward_sign(form: str | None, demonstrations: Demonstrations, policy_length: float) -> None:
-    """A reward of one sign pays for long or for short episodes, whatever the expert does."""
-    expert_length = float(np.mean([len(it) for it in demonstrations.trajectories]))
-    lengths = f"the expert's episodes last {expert_length:.0f} steps and the policy's {policy_length:.0f}"
-    if form == "positive" and expert_length < 0.8 * policy_length:
-        warn(f"{lengths}, but the reward -log(1 - D) pays for lasting longer. Give --reward_form=negative.")
-    if form == "negative" and 0.8 * expert_length > policy_length:
-        warn(f"{lengths}, but the reward log D pays for ending sooner. Give --reward_form=positive.")
+class SurvivalWatch:
+    """A reward of one sign favours long episodes, or short ones, whatever the expert does (Kostrikov et al. 2019).
+
+    `sign` is 1 if the learned reward is never negative, -1 if it is never positive, and otherwise 0.
+    """
+
+    def __init__(self, sign: int, demonstrations: Demonstrations) -> None:
+        self._sign = sign
+        self._expert_length = float(np.mean([len(it) for it in demonstrations.trajectories]))
+        self._first: list[float] | None = None  # the mean return and length of the policy's first episodes
+        self._warned = False
+
+    def note(self, mean_return: float, mean_length: float) -> None:
+        """Warns once if the policy's episodes are on the side of the expert's to which the reward pushes them."""
+        self._first = self._first or [mean_return, mean_length]
+        lengths = f"the expert's episodes last {self._expert_length:.0f} steps and the policy's {mean_length:.0f}"
+        remedy = "Give --absorbing_states, or"
+        if not self._warned and self._sign > 0 and self._expert_length < 0.8 * mean_length:
+            self._warned = True
+            warn(f"{lengths}, but a positive reward is a bonus for lasting longer. {remedy} --reward_form=negative.")
+        if not self._warned and self._sign < 0 and 0.8 * self._expert_length > mean_length:
+            self._warned = True
+            warn(f"{lengths}, but a negative reward is a bonus for ending sooner. {remedy} --reward_form=positive.")
+
+    def conclude(self, mean_return: float, mean_length: float) -> None:
+        """Warns if nine tenths of the gain in return come from a change of length that the reward's sign favours."""
+        if self._first is None or self._warned:
+            return
+        first_return, first_length = self._first
+        gain = mean_return - first_return
+        gain_from_length = (mean_length - first_length) * first_return / first_length
+        is_favoured = self._sign * np.log(mean_length / first_length) > np.log(1.25)
+        if is_favoured and gain > 0 and gain_from_length > 0.9 * gain:
+            cause = "a survival bonus: any positive" if self._sign > 0 else "a survival penalty: any negative"
+            warn(
+                f"the return rose only because episodes went from {first_length:.0f} to {mean_length:.0f} steps. That "
+                f"may be {cause} reward teaches it, with no imitation. Compare with --absorbing_states, or with the "
+                "control --reward_form=constant."
+            )
+
+    def state(self) -> Any:
+        return self._first
+
+    def restore(self, state: Any) -> None:
+        self._first = state
 
 
 def check_observations(demonstrations: Demonstrations, ob_space: Space, seen: np.ndarray) -> None:

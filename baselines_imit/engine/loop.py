@@ -4,18 +4,17 @@ from __future__ import annotations
 
 import contextlib
 import time
-from typing import TYPE_CHECKING, Iterator
+from typing import Any, Iterator
 
-from baselines_imit import logger
 from baselines_imit.callbacks.progress import ProgressBar
+from baselines_imit.engine import advice
 from baselines_imit.engine.hooks import Hooks
 from baselines_imit.engine.saving import Saver
 from baselines_imit.engine.signals import Interrupted, StopSignals
 from baselines_imit.runtime import mpi
 from baselines_imit.runtime.imports import one_thread
 
-if TYPE_CHECKING:
-    from baselines_imit.engine.learner import Learner
+__all__ = ["Loop", "StoppedByCallback", "iterate"]
 
 SYNC_CHECK_INTERVAL = 20
 
@@ -24,63 +23,79 @@ class StoppedByCallback(Exception):
     """Ends the iteration before its update."""
 
 
-def iterate(learner: Learner) -> Iterator[Learner]:
-    settings, world = learner.settings, mpi.world()
-    if settings.resume_from is not None:
-        learner.load_state(settings.resume_from)
-    if world.rank == 0 and settings.has_budget:
-        logger.info(_budget(learner))
-    learner.hooks = hooks = Hooks(learner)
-    saver, started = Saver(learner), time.monotonic() - learner.seconds
-    bar = ProgressBar(learner, shown=learner.face is learner)
-    with one_thread(), contextlib.closing(bar), StopSignals(enabled=saver.keeps_state) as signals:
-        if learner.iteration == 0 and learner.fraction_left > 0:
-            with bar.hidden():
-                learner.begin()
-            saver.at_start()
-        hooks.start()
+def iterate(learner: Any) -> Iterator[Any]:
+    """Runs a BaseLearner until its budget is spent, and yields it after each iteration."""
+    loop = Loop(learner)
+    with loop.running():
         while learner.fraction_left > 0:
-            steps_before = learner.counted_steps
             try:
-                losses = learner.run_iteration()
+                metrics = learner.run_iteration()
             except StoppedByCallback:
                 learner.count()
                 break
-            new_episodes = learner.count()
-            learner.iteration += 1
-            learner.seconds = time.monotonic() - started
-            steps_of_each_env = (learner.counted_steps - steps_before) // (world.size * learner.agent.venv.num_envs)
-            scores = learner.validation.columns(steps_of_each_env)
-
-            last = learner.fraction_left == 0
-            if last or learner.iteration % SYNC_CHECK_INTERVAL == 0:
-                world.check_identical("weights or statistics", learner.state()["shared"])
-            due = last or learner.iteration == 1 or learner.iteration % settings.log_interval == 0
-            if world.rank == 0 and (due or (scores and settings.eval_interval)):
-                logger.logkvs({**learner.columns(losses, new_episodes), **scores})
-                with bar.hidden():
-                    logger.dumpkvs()
-            saver.after_iteration()
-            bar.show()
-
-            number = signals.received_by_any_rank()
-            if number and not last:
-                saver.save_state()
-                raise Interrupted(number, learner.iteration)
+            loop.end_iteration(metrics)
             yield learner
-            hooks.between_iterations()
-        learner.finish()
-        hooks.end()
-        saver.at_end()
+            learner.hooks.between_iterations()
 
 
-def _budget(learner: Learner) -> str:
-    settings, steps, iterations = learner.settings, learner.steps_per_iteration, learner.planned_iterations
-    if settings.max_episodes:
-        return f"Training until {settings.max_episodes:,} episodes have ended, counting all ranks."
-    if steps is None or iterations is None:
-        limit = f"{iterations:,} iterations" if iterations else f"{settings.total_timesteps:,} steps in all"
-        varies = " Batches run on to the end of an episode, so their size varies."
-        return f"Training for {limit}.{varies if getattr(settings, 'whole_episodes', False) else ''}"
-    total = f"{iterations * steps:,} {learner.steps_are}"
-    return f"Training for {iterations:,} iterations of {steps:,} steps: {total} in all."
+class Loop:
+    """What happens around the iterations. Another library's `learn` calls `end_iteration` from its own callback."""
+
+    def __init__(self, learner: Any) -> None:
+        self._learner, settings = learner, learner.settings
+        if settings.init_fn is not None:
+            settings.init_fn()
+        if settings.resume_from is not None:
+            learner.load_state(settings.resume_from)
+        if settings.has_budget and mpi.world().rank == 0:
+            learner.announce()
+        if settings.has_budget and learner.iteration == 0 and learner.fraction_left == 0:
+            advice.warn_of_empty_budget(settings.total_timesteps, learner.steps_per_iteration)
+        learner.hooks = Hooks(learner)
+        self._saver = Saver(learner, saves_state=learner.resumable)
+        self._signals = StopSignals(enabled=self._saver.keeps_state and learner.resumable)
+        self._bar = ProgressBar(learner, shown=learner.face is learner)
+        self._started = time.monotonic() - learner.seconds
+        self._counted_steps = learner.counted_steps
+
+    @contextlib.contextmanager
+    def running(self) -> Iterator[None]:
+        learner = self._learner
+        with one_thread(), contextlib.closing(self._bar), self._signals:
+            if learner.iteration == 0 and learner.fraction_left > 0:
+                with self._bar.hidden():
+                    learner.begin()
+                self._saver.at_start()
+            learner.hooks.start()
+            yield
+            with self._bar.hidden():
+                learner.finish()
+            learner.hooks.end()
+            self._saver.at_end()
+
+    def end_iteration(self, metrics: dict[str, float]) -> None:
+        """Counts, evaluates, logs and saves. Raises Interrupted, after saving, if a signal has come."""
+        learner, settings = self._learner, self._learner.settings
+        new_episodes = learner.count()
+        learner.iteration += 1
+        learner.seconds = time.monotonic() - self._started
+        new_steps = learner.counted_steps - self._counted_steps
+        self._counted_steps = learner.counted_steps
+        evaluation = learner.evaluation_metrics(new_steps)
+
+        is_last = learner.fraction_left == 0
+        if is_last or learner.iteration % SYNC_CHECK_INTERVAL == 0:
+            learner.check_ranks_agree()
+        is_due = is_last or learner.iteration == 1 or learner.iteration % settings.log_interval == 0
+        if mpi.world().rank == 0 and (is_due or (evaluation and settings.eval_interval)):
+            with self._bar.hidden():
+                learner.log({**learner.columns(metrics, new_episodes), **evaluation})
+        self._saver.after_iteration()
+        self._bar.show()
+
+        signal_number = self._signals.received_by_any_rank()
+        if signal_number and not is_last:
+            self._saver.save_state()
+            raise Interrupted(signal_number, learner.iteration)
+        if settings.update_fn is not None:
+            settings.update_fn(learner.iteration)

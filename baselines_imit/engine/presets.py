@@ -8,6 +8,8 @@ from typing import Any, Callable, Dict
 
 from baselines_imit import registry
 
+__all__ = ["Preset", "Situation", "original", "plain"]
+
 
 @dataclass(frozen=True)
 class Situation:
@@ -25,9 +27,15 @@ class Situation:
         return self.env_type == "atari" and "-ram" not in self.task
 
     @property
-    def ho_ermon_thinning(self) -> int:
-        """The GAIL paper keeps every this-many-th step."""
+    def ho_ermon_subsampling(self) -> int:
+        """Ho and Ermon keep one step in this many."""
         return {"CartPole": 10, "MountainCar": 5, "Acrobot": 5, "Reacher": 1}.get(self.task, 20)
+
+    ho_ermon_thinning = ho_ermon_subsampling  # its released name
+
+    def by_env_type(self, **settings: Callable[[], dict[str, Any]]) -> dict[str, Any]:
+        """What the function for this type of env gives, or nothing if there is none."""
+        return settings.get(self.env_type, dict)()
 
     def share(self, total: int, at_least: int) -> int:
         """A rank's part of a batch."""
@@ -40,11 +48,12 @@ class Situation:
 Preset = Callable[[Situation], Dict[str, Any]]
 
 
+def plain(situation: Situation) -> dict[str, Any]:
+    """What baselines' run.py gave every learner: a network for the type of env, and a budget."""
+    network = registry.get_default_network(situation.env_type)
+    return {"network": network, "total_timesteps": 1_000_000, "save_interval": 1}
+
+
 def original(situation: Situation) -> dict[str, Any]:
-    """The original's defaults for this type of env, its budget, and a saved model for each iteration."""
-    return {
-        "network": registry.get_default_network(situation.env_type),
-        "total_timesteps": 1_000_000,
-        "save_interval": 1,
-        **registry.get_learn_function_defaults(situation.alg, situation.env_type),
-    }
+    """`plain`, and what the `defaults` module of a registered package has for this type of env."""
+    return {**plain(situation), **registry.get_learn_function_defaults(situation.alg, situation.env_type)}

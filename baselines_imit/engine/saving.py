@@ -113,7 +113,7 @@ class Saver:
             with contextlib.suppress(FileNotFoundError):
                 (self._folder / PREVIOUS_STATE).unlink()
         settings = self._learner.settings
-        file = None if settings.has_bgail_paths else getattr(settings, "save_path", None)
+        file = None if settings.save_path_is_folder else settings.save_path
         if file is not None and mpi.world().rank == 0:
             self._learner.save(file)
 

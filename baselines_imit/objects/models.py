@@ -11,22 +11,19 @@ from typing import Any, ClassVar, Iterator, Mapping, TypeVar
 import numpy as np
 
 from baselines_imit import logger
+from baselines_imit.algorithms.copos import CoposLearner, CoposSettings
+from baselines_imit.algorithms.ppo import PpoLearner, PpoSettings
+from baselines_imit.algorithms.trpo import TrpoSettings, TrustRegionLearner
 from baselines_imit.callbacks import as_callback
 from baselines_imit.common.models import mlp
 from baselines_imit.common.vec_env import DummyVecEnv, VecEnv, VecNormalize
-from baselines_imit.copos.copos import CoposLearner
-from baselines_imit.copos.settings import CoposSettings
 from baselines_imit.engine.settings import LIMITS
 from baselines_imit.envs.stand_in import StandIn
 from baselines_imit.envs.training_envs import make_vec_env
 from baselines_imit.formats.files import announce, read_model
-from baselines_imit.ppo2.ppo2 import PpoLearner
-from baselines_imit.ppo2.settings import PpoSettings
 from baselines_imit.runtime import expressions, mpi, spaces
 from baselines_imit.runtime.errors import UserError, did_you_mean
 from baselines_imit.storage.files import PathLike, user_path
-from baselines_imit.trpo_mpi.settings import TrpoSettings
-from baselines_imit.trpo_mpi.trpo_mpi import TrustRegionLearner
 
 M = TypeVar("M", bound="Model")
 

@@ -1,92 +1,45 @@
-"""From what was typed to every setting of a run. Later layers win: preset, loaded model, --config file, flags."""
+"""From what was typed to every setting of a run.
+
+Later layers win: the fields' defaults, the preset, the model that is loaded, the --config file, and the flags.
+"""
 
 from __future__ import annotations
 
 import contextlib
 import dataclasses
 import os
-from dataclasses import dataclass
-from typing import Any, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Collection, Mapping
 
 from baselines_imit import registry
-from baselines_imit.adversarial.reward_file import REWARD_TYPES
-from baselines_imit.common.cmd_util import RunFlags
 from baselines_imit.engine.demonstration_settings import DemonstrationSettings
 from baselines_imit.engine.presets import Preset, Situation, original
-from baselines_imit.engine.settings import LearnerSettings
+from baselines_imit.engine.settings import LIMITS, TrainingSettings, import_named_modules
 from baselines_imit.envs.stand_in import NO_ENV
 from baselines_imit.formats.files import read_model
 from baselines_imit.runs.config_file import read_config
-from baselines_imit.runs.environment import EnvOptions, build_scoring_env, count_envs, options_of_model
+from baselines_imit.runs.environment import build_scoring_env, count_envs, options_of_model
+from baselines_imit.runs.options import RunOptions
 from baselines_imit.runtime import expressions, mpi, spaces
 from baselines_imit.runtime.errors import UserError, did_you_mean
-from baselines_imit.runtime.settings import setting
+from baselines_imit.runtime.imports import import_user_module
+from baselines_imit.runtime.settings import convert, to_json
 from baselines_imit.runtime.tasks import LIBRARY_TYPES, task_name
-from baselines_imit.storage import log_formats
 from baselines_imit.storage.files import user_path
 
-
-@dataclass
-class RunOptions(EnvOptions, RunFlags):
-    env: str = setting(
-        "Hopper-v2",
-        "The env's id, or module:Id. trpo_mpi has no default. bc with a file of demonstrations has 'none'.",
-        aliases=["env_name", "env_id"],
-    )
-    alg: str = setting("gail", f"The learner, which must be given: {', '.join(registry.LEARNERS)}.")
-    preset: str | None = setting(None, "The named settings that the others are laid over. None: the learner's first.")
-    config: str | None = setting(
-        None, "A YAML or JSON file of settings, such as a run's config.json. Flags win over it."
-    )
-    clip_actions: bool = setting(True, "Clip Box actions to their bounds before the env sees them, while training.")
-    parallel: bool | None = setting(
-        None, "Run each of several envs in a process of its own. None: yes, but not the 16 built-in tasks."
-    )
-    stats: str | None = setting(None, "A file of statistics for the model that is loaded, in place of its own.")
-    reward_delay: int = setting(1, "Train on rewards that are paid only every this many steps.", at_least=1)
-    reward_type: str | None = setting(
-        None,
-        "Train on a saved reward instead of the env's. None: DiscrimNet if reward_path is given.",
-        choices=REWARD_TYPES,
-    )
-    reward_path: str | None = setting(None, "That reward's file, or the folder of the run that learned it.")
-    eval_only: bool = setting(False, "Score the model of load_path, or else the run folder's last, and train nothing.")
-    resume: bool | str = setting(
-        False,
-        "Go on with the run in the run folder. 'auto' also starts it if there is none, as a job script needs.",
-        words=["auto"],
-    )
-    log_format: str | None = setting(
-        None,
-        f"A comma-separated list from {', '.join(log_formats.FORMATS)}. None: OPENAI_LOG_FORMAT, or else "
-        "stdout,log,csv, with a progress bar for the tables on a terminal.",
-    )
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        self.log_format = self.log_format or os.environ.get("OPENAI_LOG_FORMAT") or None
-        log_formats.check_formats(self.log_formats or [])
-        self.reward_type = self.reward_type or (None if self.reward_path is None else "DiscrimNet")
-        if self.reward_type is not None and (self.reward_scale != 1 or self.reward_delay != 1):
-            raise UserError("reward_scale and reward_delay change the env's reward, not a saved one. Leave them out.")
-        if self.gamestate is not None:
-            raise UserError("gamestate belongs to retro games, which are not supported. Leave it out.")
-
-    @property
-    def log_formats(self) -> list[str] | None:
-        return (
-            None if self.log_format is None else [name.strip() for name in self.log_format.split(",") if name.strip()]
-        )
+__all__ = ["Plan", "RunOptions", "make_plan", "presets_of", "settings_class", "with_config"]
 
 
 @dataclass
 class Plan:
     options: RunOptions
     settings: Any  # the learner's
+    sources: dict[str, str] = field(default_factory=dict)  # by setting: default, preset, env, model, config or flag
+    changed: list[str] = field(default_factory=list)  # the settings that the user gave other values than they had
 
     @property
     def trains(self) -> bool:
-        """False if the command only scores or plays a loaded model."""
+        """False if the command only evaluates or plays a loaded model."""
         settings = self.settings
         if self.options.eval_only or settings.only_evaluates:
             return False
@@ -118,7 +71,7 @@ def with_config(flags: Mapping[str, Any]) -> dict[str, Any]:
     return settings_class(alg).class_for({**from_file, **flags}).layered(from_file, flags)
 
 
-def settings_class(alg: Any) -> type[LearnerSettings]:
+def settings_class(alg: Any) -> type[TrainingSettings]:
     if alg is None:
         raise UserError(
             f"Give a learner with --alg ({', '.join(registry.LEARNERS)}), as in "
@@ -127,7 +80,7 @@ def settings_class(alg: Any) -> type[LearnerSettings]:
     module = registry.get_alg_module(str(alg))
     if not hasattr(module, "Settings"):
         raise UserError(
-            f"The learner {alg} declares no Settings, which the command line needs. Subclass LearnerSettings, or call "
+            f"The learner {alg} declares no Settings, which the command line needs. Subclass TrainingSettings, or call "
             "it through baselines_imit.run.train."
         )
     return module.Settings
@@ -143,8 +96,11 @@ def presets_of(alg: str) -> dict[str, Preset]:
         return {"defaults": original}
 
 
-def make_plan(given: Mapping[str, Any]) -> Plan:
-    """`given` holds the flags and the config file's settings, as text or as values."""
+def make_plan(given: Mapping[str, Any], typed: Collection[str] | None = None) -> Plan:
+    """`given` holds the flags and the config file's settings, as text or as values. `typed` names the flags."""
+    for module in RunOptions(modules=given.get("modules")).module_names:
+        import_user_module(module)
+    import_named_modules(given)
     learner = settings_class(given.get("alg"))
     # A spelling such as lr depends on the generator, which the preset may name; these do not.
     given = DemonstrationSettings.canonical(RunOptions.canonical(given))
@@ -158,43 +114,105 @@ def make_plan(given: Mapping[str, Any]) -> Plan:
     if options.env == NO_ENV and learner.needs_env:
         raise UserError(f"{options.alg} needs an env. Give one with --env, or use --alg=bc.")
     env_type, env_id = (NO_ENV, NO_ENV) if options.env == NO_ENV else registry.get_env_type(options)
-    presets = presets_of(options.alg)
-    preset = options.preset or next(iter(presets))
-    if preset not in presets:
-        raise UserError(f"Unknown preset '{preset}'.{did_you_mean(preset, presets)} There are: {', '.join(presets)}.")
-    like, fitted = _settings_for_env(options, env_type, scales=not learner.imitates)
-    fitted = {name: it for name, it in fitted.items() if name.startswith("normalize_env") or options.alg[:3] != "sb."}
-    if "normalize_env_obs" in given or "normalize_env_ret" in given:
-        fitted = {name: value for name, value in fitted.items() if not name.startswith("normalize_env")}
-    num_env = count_envs(options, env_type)
-    situation = Situation(options.alg, like, task_name(env_id), mpi.world().size, num_env, given.get("generator"))
-    base = {**fitted, **presets[preset](situation)}
-    learner = learner.class_for({**base, **given})
-    given = learner.canonical(given)
-    settled = {"env": env_id, "env_type": env_type, "preset": preset, "num_env": num_env}
+    settled: dict[str, Any] = {
+        "env": env_id,
+        "env_type": env_type,
+        "num_env": count_envs(options, env_type),
+        "preset": options.preset or next(iter(presets_of(options.alg))),
+    }
+    preset = _preset_values(dataclasses.replace(options, **settled), learner, given)
+    learner = learner.class_for({**preset, **given})
 
-    flags, kwargs = _split(learner.layered({"seed": 0}, base, from_model, given, settled))
-    known = learner.spellings()
-    for field in dataclasses.fields(learner):
-        if field.name in kwargs and field.name not in known:
-            raise UserError(f"{field.name} is for calls of learn(), not for the command line. Leave it out.")
-    kwargs = {name: value if name in known else expressions.parse_within(value) for name, value in kwargs.items()}
-    settings = learner.from_kwargs(kwargs, also_known=RunOptions.spellings())
+    given = learner.canonical(given)
+    flags = given if typed is None else learner.canonical(RunOptions.canonical(dict.fromkeys(typed)))
+    layers = {
+        "preset": learner.canonical({"seed": 0, **preset}),
+        "model": from_model,
+        "config": {name: value for name, value in given.items() if name not in flags},
+        "flag": {name: value for name, value in given.items() if name in flags},
+    }
+    usual = learner.layered(layers["preset"], from_model)
+    option_values, learner_values = _split(learner.layered(usual, given, settled))
+    plan = Plan(RunOptions(**option_values), _settings_from(learner, learner_values))
+    plan.sources = _sources(plan, {"env": settled, **layers})
+    plan.changed = plan.settings.chosen = _changed(plan, usual)
+
+    # BGAIL evaluates for as many episodes as it would have had iterations.
+    settings = plan.settings
+    if settings.only_evaluates and "num_eval" not in given and ("max_iters" in given or "max_episodes" in given):
+        settings.num_eval = settings.max_iters or settings.max_episodes
+    _check(plan)
+    return plan
+
+
+def _preset_values(options: RunOptions, learner: type[TrainingSettings], given: Mapping[str, Any]) -> dict[str, Any]:
+    """The preset's settings, over those that every preset has for this type of env."""
+    presets = presets_of(options.alg)
+    if options.preset not in presets:
+        hint = did_you_mean(str(options.preset), presets)
+        raise UserError(f"Unknown preset '{options.preset}'.{hint} There are: {', '.join(presets)}.")
+    like, for_env = _settings_for_env(options, str(options.env_type), scales=not learner.imitates)
+    for_env = {name: it for name, it in for_env.items() if learner.has_setting(name) or name in RunOptions.declared()}
+    if "normalize_env_obs" in given or "normalize_env_ret" in given:
+        for_env = {name: value for name, value in for_env.items() if not name.startswith("normalize_env")}
+    situation = Situation(
+        alg=options.alg,
+        env_type=like,
+        task=task_name(options.env),
+        ranks=mpi.world().size,
+        num_env=options.num_env or 1,
+        generator=given.get("generator"),
+    )
+    return {**for_env, **presets[options.preset](situation)}
+
+
+def _settings_from(learner: type[TrainingSettings], values: Mapping[str, Any]) -> TrainingSettings:
+    declared = learner.declared()
+    for it in dataclasses.fields(learner):
+        if it.name in values and it.name not in declared:
+            raise UserError(f"{it.name} is for calls of learn(), not for the command line. Leave it out.")
+    # What is not declared is a keyword of the network.
+    kwargs = {name: value if name in declared else expressions.parse_within(value) for name, value in values.items()}
+    return learner.from_kwargs(kwargs, also_known=RunOptions.spellings())
+
+
+def _sources(plan: Plan, layers: Mapping[str, Mapping[str, Any]]) -> dict[str, str]:
+    """The last layer that names each setting. A network's keyword names the network, and a limit all limits."""
+    sources = dict.fromkeys(plan.as_dict(), "default")
+    for source, values in layers.items():
+        names = [name if name in sources else "network" for name in values]
+        names += LIMITS if set(names) & set(LIMITS) else []
+        sources.update({name: source for name in names if name in sources})
+    return sources
+
+
+def _changed(plan: Plan, usual: Mapping[str, Any]) -> list[str]:
+    """`usual` is what the preset and the model say."""
+    fields = {**plan.settings.declared(), **plan.options.declared()}
+    usual = {**plan.settings.default_values(), **plan.options.default_values(), **usual}
+    changed = []
+    for name, value in plan.as_dict().items():
+        is_users = plan.sources[name] in ("config", "flag") and (value or name not in LIMITS)
+        if is_users and to_json(convert(fields[name], usual[name])) != value:
+            changed.append(name)
+    return changed
+
+
+def _check(plan: Plan) -> None:
+    options, settings = plan.options, plan.settings
     if settings.checkpoint_dir is not None:
         raise UserError("checkpoint_dir is for calls of learn(). A command saves in its run folder: give --log_path.")
-    # BGAIL evaluates for as many episodes as it would have had iterations.
-    if settings.only_evaluates and ("max_iters" in given or "max_episodes" in given):
-        settings.num_eval = settings.num_eval if "num_eval" in given else settings.max_iters or settings.max_episodes
     if options.eval_only and settings.load_path is None and settings.init_path is None:
         raise UserError("eval_only needs a model. Give --load_path, or the run's folder with --log_path.")
-    plan = Plan(RunOptions(**flags), settings)
-    if plan.options.reward_type is not None and learner.imitates:
+    if options.reward_type is not None and settings.imitates:
         raise UserError(
             f"{options.alg} learns from demonstrations. To train on a saved reward use trpo_mpi, ppo2 or copos."
         )
-    if env_id == NO_ENV and (settings.eval_interval or settings.render or options.play or options.save_video_interval):
-        raise UserError("Scoring and showing a policy need an env. Give one with --env.")
-    return plan
+    shows = settings.eval_interval or settings.render or options.play or options.save_video_interval
+    if options.env == NO_ENV and shows:
+        raise UserError("Evaluating and showing a policy need an env. Give one with --env.")
+    if plan.trains:
+        settings.check_budget(options.num_env)
 
 
 def _names_a_model(flags: Mapping[str, Any]) -> bool:
@@ -224,7 +242,7 @@ def _split(values: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
 
 def _from_model(given: dict[str, Any]) -> dict[str, Any]:
     """The network and env of the model that is to be loaded, if any. The model takes its path's place in `given`."""
-    paths = LearnerSettings(init_path=given.get("init_path"), load_path=given.get("load_path"))
+    paths = TrainingSettings(init_path=given.get("init_path"), load_path=given.get("load_path"))
     if paths.init_path is None and paths.load_path is None:
         if given.get("stats"):
             raise UserError("stats belongs to a model. Give one with --load_path or --init_path.")
@@ -234,9 +252,9 @@ def _from_model(given: dict[str, Any]) -> dict[str, Any]:
     model = mpi.world().from_root(lambda: read_model(source, given.get("stats"), activation))
     given["load_path" if paths.init_path is None else "init_path"] = model
     learner = settings_class(given.get("alg"))
-    if str(given["alg"]).startswith("sb."):
+    if not learner.has_setting("network"):
         return {} if "env" in given else options_of_model(model, given)
-    if learner(transfer_weights=given.get("transfer_weights", False)).transfer_weights:
+    if TrainingSettings(transfer_weights=given.get("transfer_weights", False)).transfer_weights:
         return {}
     options = {} if given.get("env") == NO_ENV else options_of_model(model, given)
     if not model.knows_spaces:

@@ -17,6 +17,7 @@ import baselines_imit
 from baselines_imit import logger
 from baselines_imit.demos.files import DATA
 from baselines_imit.demos.rollout import Score
+from baselines_imit.engine import advice
 from baselines_imit.engine.learner import Learner
 from baselines_imit.envs.stand_in import NO_ENV
 from baselines_imit.runs import config_file, curves
@@ -47,6 +48,7 @@ def write_config(folder: Path, plan: Plan, argv: Sequence[str], resumed: bool, r
         "command": " ".join(map(shlex.quote, ["python", "run.py", *argv])),
         "ranks": mpi.world().size,
         "settings": plan.as_dict(),
+        "sources": plan.sources,
         "versions": versions,
         **record,
     }
@@ -56,49 +58,62 @@ def write_config(folder: Path, plan: Plan, argv: Sequence[str], resumed: bool, r
     if resumed:
         before = json.loads((folder / "config.json").read_text(encoding="utf-8-sig"))
         config.update(command=before["command"], resumed_by=[*before.get("resumed_by", []), config["command"]])
+        typed = {name: source for name, source in plan.sources.items() if source == "flag"}
+        config["sources"] = {**plan.sources, **before.get("sources", {}), **typed}
     write_json(folder / "config.json", config)
 
 
 def announce(plan: Plan) -> None:
+    """The first screen. config.json has every setting."""
     options, settings, ranks = plan.options, plan.settings, mpi.world().size
-    logger.info(f"Training {options.alg} on {options.env_type}:{options.env} with the preset '{options.preset}':")
-    # No-break spaces keep each setting on one line.
-    shown = [f"{name}={value}".replace(" ", "\xa0") for name, value in settings.as_dict().items() if value is not None]
-    lines = textwrap.fill(
-        ", ".join(shown),
-        110,
-        initial_indent="  ",
-        subsequent_indent="  ",
-        break_long_words=False,
-        break_on_hyphens=False,
+    logger.info(
+        f"Training {options.alg} on {options.env} with the preset '{options.preset}' and the seed {settings.seed}."
     )
-    logger.info(lines.replace("\xa0", " "))
+    logger.info(_changed_settings(plan))
     batch = settings.batch_size(options.num_env)
     if batch:
         logger.info(
             f"Ranks: {ranks}, each with one thread, {options.num_env} env(s) and a batch of {batch:,} steps. "
             f"Total batch: {ranks * batch:,} steps."
         )
-    by = (
-        "VecNormalize"
-        if options.normalize_env_obs
-        else "a running filter"
-        if settings.normalize_observations
-        else "the demonstrations' statistics, unless they are images"
-        if settings.uses_demonstrations and settings.clones and settings.bc_state_norm
-        else "nothing"
-    )
-    by = (
-        by if settings.start_model is None or settings.transfer_weights else f"the statistics of {settings.start_model}"
-    )
-    logger.info(
-        f"Observations are scaled by {by}; rewards by {'VecNormalize' if options.normalize_env_ret else 'nothing'}."
-    )
+    rewards = "VecNormalize" if options.normalize_env_ret else "nothing"
+    logger.info(f"Observations are normalised by {_observation_normalizer(plan)}; rewards by {rewards}.")
     if options.reward_type is not None:
         source = "" if options.reward_path is None else f" of {options.reward_path}"
         logger.info(f"It learns from the reward {options.reward_type}{source}. Logged returns are the env's own.")
     if settings.uses_demonstrations:
         _announce_demonstrations(plan)
+    advice.check_effects(plan.changed, options.without_effect(settings))
+    if not settings.has_budget:
+        advice.warn("the budget is 0, so nothing is trained and the saved model is untrained. Give num_timesteps.")
+
+
+def _changed_settings(plan: Plan) -> str:
+    values, said_elsewhere = plan.as_dict(), ("alg", "env", "env_type", "preset", "seed", "log_path")
+    changed = [f"{name}={values[name]}" for name in plan.changed if name not in said_elsewhere]
+    # No-break spaces keep each setting on one line.
+    text = ", ".join(it.replace(" ", "\xa0") for it in changed) or "none"
+    lines = textwrap.fill(
+        f"Changed settings: {text}. All are in config.json.",
+        width=110,
+        subsequent_indent="  ",
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
+    return lines.replace("\xa0", " ")
+
+
+def _observation_normalizer(plan: Plan) -> str:
+    settings = plan.settings
+    if settings.start_model is not None and not settings.transfer_weights:
+        return f"the statistics of {settings.start_model}"
+    if plan.options.normalize_env_obs:
+        return "VecNormalize"
+    if settings.normalize_observations:
+        return "running statistics"
+    if settings.uses_demonstrations and settings.clones and settings.bc_state_norm:
+        return "the demonstrations' statistics, unless they are images"
+    return "nothing"
 
 
 def _announce_demonstrations(plan: Plan) -> None:

@@ -112,7 +112,7 @@ def _check_same_experiment(
 
     saved, now = {**_defaults(plan, typed), **config["settings"]}, plan.as_dict()
     free = {*FREE, *LIMITS, *same_files}
-    if looks_elsewhere and plan.settings.has_bgail_paths:
+    if looks_elsewhere and plan.settings.save_path_is_folder:
         free.remove("save_path")  # the state is in the folder that it names
     differences = [f"{name}={saved[name]}" for name in saved if name not in free and not _same(saved, now, name)]
     if differences:

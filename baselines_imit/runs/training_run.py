@@ -14,9 +14,9 @@ from typing import Any, NamedTuple, Sequence
 import numpy as np
 
 from baselines_imit import logger, registry
-from baselines_imit.adversarial.reward_file import load_reward
 from baselines_imit.common.vec_env import VecVideoRecorder
 from baselines_imit.demos import rollout
+from baselines_imit.engine.discriminator.reward_file import load_reward
 from baselines_imit.engine.learner import Learner
 from baselines_imit.envs.raw import as_vec_env
 from baselines_imit.envs.stand_in import NO_ENV, StandIn
@@ -46,7 +46,7 @@ def run(plan: Plan, argv: Sequence[str]) -> Learner | None:
     with contextlib.closing(made) as eval_env:
         with noting_inputs() as opened:
             plan = _with_inputs(plan, eval_env)
-        is_file = options.save_path is not None and not plan.settings.has_bgail_paths
+        is_file = options.save_path is not None and not plan.settings.save_path_is_folder
         model_path = user_path(options.save_path or "") if is_file else None
         if model_path is not None:
             world.from_root(lambda: check_writable(model_path))
@@ -107,7 +107,7 @@ def _train(
                 folders.abandoned.remove()
 
         envs = {"scoring_env": eval_env, **({"eval_env": eval_env} if plan.settings.eval_interval else {})}
-        with folder_watch.watching(folders.logs, folders.models, plan.settings.has_bgail_paths):
+        with folder_watch.watching(folders.logs, folders.models, plan.settings.save_path_is_folder):
             saved = {"checkpoint_dir": folders.models, "resume_from": state_path, "before_state": before_state}
             model = _learn(plan, model_path, **saved, **envs)
             score = _score(plan, model, eval_env)
@@ -153,7 +153,7 @@ def _learn(plan: Plan, model_path: Path | None, **overrides: Any) -> Learner:
 def _choose_folders(plan: Plan) -> tuple[Path, Path]:
     """For the logs, and for the models."""
     options = plan.options
-    models = options.save_path if plan.settings.has_bgail_paths else None
+    models = options.save_path if plan.settings.save_path_is_folder else None
     named = options.log_path or os.environ.get("OPENAI_LOGDIR") or models
     choose = resume.latest if options.resume else run_folder.create_new
     logs = user_path(named) if named else choose(run_folder.default_folder(plan))

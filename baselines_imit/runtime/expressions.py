@@ -145,7 +145,7 @@ def _compile(node: Any, arguments: list[str]) -> _Compiled:
     if isinstance(node, ast.Name) and node.id in arguments:
         return operator.itemgetter(node.id)
     if isinstance(node, ast.Name):
-        constant: Any = {"true": True, "false": False, "null": None}[node.id]
+        constant: Any = {"true": True, "false": False, "null": None, "inf": math.inf}[node.id]
     elif isinstance(node, ast.Attribute):
         activation = activations.name_of(_dotted(node))
         constant = activations.in_tensorflow(activation) if activation else _NAMES[_dotted(node)]

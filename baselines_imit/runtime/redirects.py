@@ -25,14 +25,32 @@ _BY_PACKAGE = {
     ("experiments", "runs"): "config_file curves environment plan relay report resume run_folder training_run",
     ("experiments", "studies"): "expert figures ray_tune recipe results runs scores summary sweep table verdicts",
     ("training", "engine"): (
-        "advantages advice agent cloning collector demonstration_settings hooks learner loop minibatch normalizer "
-        "on_policy presets randomness saving sb_bridge self_imitation settings signals supervised trust_region "
-        "validation workspace"
+        "advantages advice agent collector hooks learner loop minibatch normalizer presets randomness saving sb_bridge "
+        "settings signals supervised validation workspace"
     ),
+    ("adversarial", "engine.discriminator"): "expert_data inputs optimizers svgd",
+    ("adversarial", "objects"): "expert_sources generators",
+}
+# New module: the old ones whose code it holds.
+_BY_MODULE = {
+    "common.layers": "a2c.utils",
+    "engine.adversarial": "adversarial.adversary",
+    "objects.adversarial": "adversarial.objects",
+    "algorithms.airl": "adversarial.airl_discriminator airl.presets",
+    "algorithms.bc": "training.cloning bc.presets",
+    "algorithms.bco": "bco.inverse_model bco.presets bco.settings",
+    "algorithms.bco_files": "bco.files",
+    "algorithms.bgail": "bgail.presets",
+    "algorithms.copos": "copos.dual copos.presets copos.settings",
+    "algorithms.gail": "adversarial.presets gail.presets",
+    "algorithms.ppo": "ppo2.presets ppo2.settings",
+    "algorithms.sil": "training.self_imitation",
+    "algorithms.stable_baselines": "sb.sb sb.settings",
+    "algorithms.trpo": "training.trust_region trpo_mpi.presets trpo_mpi.settings",
 }
 MOVED = {
     **{f"{old}.{name}": f"{new}.{name}" for (old, new), names in _BY_PACKAGE.items() for name in names.split()},
-    "a2c.utils": "common.layers",
+    **{old: new for new, olds in _BY_MODULE.items() for old in olds.split()},
 }
 
 

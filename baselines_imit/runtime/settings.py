@@ -170,7 +170,7 @@ def _declarers(cls: Any, name: str) -> list[type]:
 
 def copy_of(field: Any) -> tuple[str, Any, Any]:
     """For `dataclasses.make_dataclass`."""
-    copy = dataclasses.field(  # type: ignore[call-overload]
+    copy = dataclasses.field(
         default=field.default, default_factory=field.default_factory, repr=field.repr, metadata=field.metadata
     )
     return field.name, field.type, copy

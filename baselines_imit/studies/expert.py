@@ -12,11 +12,12 @@ from pathlib import Path
 from typing import Any
 
 from baselines_imit import logger
-from baselines_imit.adversarial.reward_file import REWARD_TYPES, RewardVecEnvWrapper, load_reward
 from baselines_imit.callbacks import ConvertCallback, EveryNTimesteps, SavePolicyCallback, save_policy
 from baselines_imit.common.vec_env import DummyVecEnv, SubprocVecEnv, VecEnv, VecFrameStack, VecNormalize
 from baselines_imit.demos import generation
 from baselines_imit.engine import sb_bridge
+from baselines_imit.engine.discriminator.reward_file import REWARD_TYPES, load_reward
+from baselines_imit.engine.discriminator.wrappers import RewardVecEnvWrapper
 from baselines_imit.envs.training_envs import make_env, make_scoring_env
 from baselines_imit.objects import COPOS, PPO2, TRPO
 from baselines_imit.registry import get_env_type

@@ -2,10 +2,12 @@
 
 import numpy as np
 import pytest
+from baselines_imit.trpo_mpi import trpo_mpi
 from helpers import golden
 from numpy.testing import assert_allclose
 
 from baselines_imit import envs
+from baselines_imit.algorithms.trpo import LOSS_NAMES, line_search
 from baselines_imit.common import distributions, explained_variance, mpi_running_mean_std, tf_util
 from baselines_imit.common.cg import cg
 from baselines_imit.common.mpi_adam import MpiAdam
@@ -13,11 +15,9 @@ from baselines_imit.common.running_mean_std import RunningMeanStd
 from baselines_imit.common.vec_env import VecEnv, VecNormalize
 from baselines_imit.engine.advantages import gae, standardize
 from baselines_imit.engine.normalizer import Normalizer
-from baselines_imit.engine.trust_region import LOSS_NAMES, line_search
 from baselines_imit.runtime.gym import spaces
 from baselines_imit.runtime.mpi import World
 from baselines_imit.runtime.tf import tf
-from baselines_imit.trpo_mpi import trpo_mpi
 
 
 def batches_of(data):

@@ -2,6 +2,7 @@ import contextlib
 
 import numpy as np
 import pytest
+from baselines_imit.trpo_mpi import trpo_mpi
 from toy_envs import Counter
 
 from baselines_imit import envs
@@ -13,7 +14,6 @@ from baselines_imit.engine.collector import Collector, flatten, unflatten
 from baselines_imit.runtime.errors import TrainingError, UserError
 from baselines_imit.runtime.gym import spaces
 from baselines_imit.runtime.policy import Policy
-from baselines_imit.trpo_mpi import trpo_mpi
 
 
 def collector_and_policy(env_fns, steps, **kwargs):

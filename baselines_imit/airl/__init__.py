@@ -1,1 +1,0 @@
-"""Adversarial inverse reinforcement learning."""

@@ -1,1 +1,0 @@
-"""Bayesian GAIL, of which plain GAIL is the case of one particle."""

@@ -1,1 +1,0 @@
-"""GAIL: the bgail learner with one particle."""

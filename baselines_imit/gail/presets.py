@@ -1,3 +1,0 @@
-from baselines_imit.bgail.presets import PRESETS
-
-__all__ = ["PRESETS"]

@@ -1,0 +1,5 @@
+"""The import paths of `--alg=bc`."""
+
+from baselines_imit.runtime.redirects import serve_moved_modules
+
+__getattr__ = serve_moved_modules(__name__)

@@ -1,6 +1,0 @@
-"""The old name of `engine`."""
-
-from baselines_imit.runtime.redirects import serve_moved_modules
-
-__path__: list = []
-__getattr__ = serve_moved_modules(__name__)

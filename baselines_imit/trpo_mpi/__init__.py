@@ -1,1 +1,0 @@
-"""Trust-region policy optimisation."""
