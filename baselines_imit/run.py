@@ -76,7 +76,8 @@ def train(args: Any, extra_args: Mapping[str, Any]) -> tuple[Any, VecEnv]:
 
     normalize_ob, normalize_ret = (getattr(args, f"normalize_env_{name}", False) for name in ("obs", "ret"))
     env = build_env(args, normalize_ob, normalize_ret) if imitates or normalize_ob or normalize_ret else build_env(args)
-    logger.info(f"Training {args.alg} on {env_type}:{env_id} with arguments\n{kwargs}")
+    name = env_id if ":" in env_id else f"{env_type}:{env_id}"
+    logger.info(f"Training {args.alg} on {name} with arguments\n{kwargs}")
     return learn(env=env, **kwargs), env
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import toy_envs
-from algorithms.test_learner_contract import LEARNERS
+from algorithms.learner_table import LEARNERS
 from baselines_imit.adversarial.expert_data import Pairs
 from numpy.testing import assert_allclose
 

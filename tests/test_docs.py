@@ -29,7 +29,7 @@ def test_links_lead_to_pages_and_headings():
 @pytest.mark.parametrize("page", sorted((DOCS / "learners").glob("*.md")), ids=lambda it: it.stem)
 def test_a_learners_page_names_real_settings(page, capsys):
     text = page.read_text("utf-8")
-    run.main(["run.py", *re.findall(r"--(?:alg|env)=\S+", text)[:2], "--help"])
+    run.main(["run.py", *re.findall(r"--(?:alg|env)=\S+", text)[:2], "--help", "--all"])
     real = set(re.findall(r"^  --(\w+)=", capsys.readouterr().out, re.MULTILINE))
     rows = re.search(r"\| Setting .*?\n\n", text, re.DOTALL).group().splitlines()[2:-1]
     named = {name for row in rows for name in re.findall(r"`(\w+)`", row.split("|")[1])}

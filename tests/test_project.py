@@ -1,6 +1,10 @@
 """The shape of the source tree, and the package as it is installed."""
 
 import ast
+import collections
+import functools
+import importlib
+import re
 import shutil
 import subprocess
 import sys
@@ -9,19 +13,19 @@ from pathlib import Path
 import pytest
 from helpers import ROOT, environment, run_python
 
+from baselines_imit import registry
+from baselines_imit.runtime.redirects import MOVED
+
 PACKAGE = ROOT / "baselines_imit"
 LAYERS = [
+    ["surfaces"],
     ["run"],
     ["commands"],
     ["compat"],
-    ["surfaces"],
     ["studies"],
     ["runs"],
     ["objects"],
-    ["gail", "airl", "bc", "bco", "sb", "ppo2", "copos"],
-    ["bgail"],
-    ["trpo_mpi"],
-    ["adversarial"],
+    ["algorithms"],
     ["engine"],
     ["callbacks"],
     ["demos"],
@@ -35,10 +39,16 @@ LAYERS = [
 ADAPTERS = {"tensorflow": "tf.py", "gym": "gym.py", "gymnasium": "gym.py", "mujoco": "mujoco.py", "mpi4py": "mpi.py"}
 
 
-def imports():
+@functools.lru_cache(maxsize=None)
+def parsed(path):
+    return ast.parse(path.read_text())
+
+
+def imports(nodes=ast.walk):
+    """(file, dotted name as a list) for each name that a module imports."""
     for path in sorted(set(PACKAGE.rglob("*.py")) - {PACKAGE / "__init__.py"}):
-        for node in ast.walk(ast.parse(path.read_text())):
-            if isinstance(node, (ast.Import, ast.ImportFrom)):
+        for node in nodes(parsed(path)):
+            if isinstance(node, ast.Import) or (isinstance(node, ast.ImportFrom) and node.level == 0):
                 prefix = node.module.split(".") if isinstance(node, ast.ImportFrom) else []
                 for alias in node.names:
                     yield path.relative_to(PACKAGE), [*prefix, *alias.name.split(".")]
@@ -51,9 +61,31 @@ def test_imports_point_down_the_layers():
         for path, name in imports()
         if name[0] == "baselines_imit" and name[1:] and depth[name[1]] < depth[Path(path.parts[0]).stem]
     }
-    fronts = ("gail/run_mujoco.py", "gail/behavior_clone.py")  # programs, at the paths that baselines gave them
-    upward = {(path, layer) for path, layer in upward if path not in fronts}
     assert upward == {("common/cmd_util.py", "envs"), ("common/atari_wrappers.py", "envs")}
+    assert len([it for it in PACKAGE.iterdir() if (it / "__init__.py").exists()]) <= 16
+
+
+def test_no_modules_import_each_other_in_a_cycle():
+    needs = collections.defaultdict(set)
+    for path, name in imports(lambda tree: tree.body):
+        candidates = [Path(*name[1:end]).with_suffix(".py") for end in range(len(name), 1, -1)]
+        found = [it for it in candidates if name[0] == "baselines_imit" and (PACKAGE / it).exists()]
+        needs[path].update(found[:1])
+    while needs:
+        free = [path for path, theirs in needs.items() if not theirs & set(needs)]
+        assert free, f"a cycle is among {sorted(map(str, needs))}"
+        for path in free:
+            del needs[path]
+
+
+def test_the_engine_decides_nothing_by_a_learners_name():
+    for path in (PACKAGE / "engine").rglob("*.py"):
+        assert not set(re.findall(r'"(\w+)"', path.read_text())) & set(registry.LEARNERS), path
+
+
+def test_a_moved_module_is_the_same_under_its_old_name():
+    for old, new in MOVED.items():
+        assert importlib.import_module(f"baselines_imit.{old}") is importlib.import_module(f"baselines_imit.{new}")
 
 
 def test_each_heavy_library_is_imported_in_one_place():

@@ -23,7 +23,7 @@ from baselines_imit.runtime.settings import to_json
 FREE = {
     *("resume", "config", "log_path", "save_path", "checkpoint_dir", "log_format", "log_interval", "parallel"),
     *("save_interval", "keep_last", "store_ckpt", "eval_interval", "num_eval"),
-    *("render", "play", "save_video_interval", "save_video_length", "expert_trajs_path"),
+    *("render", "play", "save_video_interval", "save_video_length", "expert_trajs_path", "modules"),
 }
 LAST_FILE = "learning_curve.png"  # that a run writes
 _RESULTS = (LAST_FILE, "evaluation.json", "inverse_model_loss.png")

@@ -5,10 +5,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 import toy_envs
-from helpers import CARTPOLE_DEMONSTRATIONS, assert_same_tree, read_progress
-from numpy.testing import assert_allclose, assert_array_equal
-
-from baselines_imit import PPO2, TRPO, Trajectory, envs, load_demonstrations, logger, run
 from baselines_imit.adversarial import (
     AIRL,
     GAIL,
@@ -21,6 +17,10 @@ from baselines_imit.adversarial import (
     load_reward,
 )
 from baselines_imit.adversarial.rewards import absorbing_value
+from helpers import CARTPOLE_DEMONSTRATIONS, assert_same_tree, read_progress
+from numpy.testing import assert_allclose, assert_array_equal
+
+from baselines_imit import PPO2, TRPO, Trajectory, envs, load_demonstrations, logger, run
 from baselines_imit.common.cmd_util import make_vec_env
 from baselines_imit.common.vec_env import DummyVecEnv, VecNormalize
 from baselines_imit.demos import Dataset, Transitions, flatten_trajectories, save_demonstrations
@@ -309,6 +309,6 @@ def test_warnings_name_a_remedy_and_stop_nothing(capsys, monkeypatch):
     save_demonstrations(
         "far", [Trajectory(it.obs + 50, it.acts) for it in load_demonstrations(CARTPOLE_DEMONSTRATIONS)]
     )
-    ranges, saturated = warnings_of(capsys, "--env=CartPole-v1 --expert_trajs_path=far --max_iters=9")
+    ranges, saturated = warnings_of(capsys, "--env=CartPole-v1 --expert_trajs_path=far --max_iters=9 --max_kl=1e-4")
     assert "another range" in ranges
     assert "Raise gradient_penalty" in saturated

@@ -244,7 +244,8 @@ def test_learn_refuses_what_it_does_not_know():
 
 
 def test_help_lists_a_learners_settings_without_tensorflow():
-    code = "import sys, baselines_imit.run as r; r.main(['--alg=bgail', '--help']); print('tensorflow' in sys.modules)"
+    code = "import sys, baselines_imit.run as r; r.main('--alg=bgail --help --all'.split())\n"
+    code += "print('tensorflow' in sys.modules)"
     text = run_python("-c", code).stdout
     assert text.endswith("False\n")
     for flag in ("--num_particles=5", "--expert_trajs_path", "--data_subsample_freq=1", "--play", "ho-ermon-2016"):

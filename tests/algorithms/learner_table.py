@@ -1,0 +1,77 @@
+"""How the contract suite runs each learner. A new learner adds a row to TABLE."""
+
+from dataclasses import dataclass
+
+import pytest
+
+from baselines_imit import registry
+
+
+@dataclass
+class Row:
+    small: dict  # settings that keep it small but use all of its state; two envs take 120 steps in an iteration
+    batch: str = "timesteps_per_batch"  # the settings that give the steps of an iteration
+    learning: str = "--max_iters=40 --gamma=0.5 --max_kl=0.03"  # flags that learn Follow, in batches of 256
+    discrete: str = "--max_iters=25 --max_kl=0.02"  # flags that learn discrete actions, in batches of 512
+    metrics: str = "EpThisIter EpisodesSoFar TimeElapsed ev_tdlam_before entloss entropy meankl optimgain surrgain"
+    files: tuple = ()  # saved beside each model
+    fast: bool = False  # whether `make test` runs it, as one of its family; `make test-slow` runs the others
+
+
+TRUST_REGION = dict(timesteps_per_batch=120, max_kl="lambda f: 0.01 * f", vf_batch_size=32)
+ADVERSARIAL = dict(TRUST_REGION, whole_episodes=False, classifier_network="mlp(num_hidden=8)", gradient_penalty=0.1)
+SIL = dict(sil_update=2, sil_buffer_size=150)
+CLONING = dict(bc_batch_size=60, bc_noise=0.1, data_subsample_freq=20)
+MATCHING = "--max_iters=15 --gamma=0.1 --max_kl=0.03"
+
+TABLE = {
+    "trpo_mpi": Row(TRUST_REGION),
+    "ppo2": Row(
+        dict(SIL, nsteps=60, lr="lambda f: 1e-3 * f"),
+        batch="nsteps",
+        learning="--max_iters=40 --gamma=0.5 --lr=3e-3 --nminibatches=4",
+        discrete="--max_iters=25 --lr=1e-3",
+        metrics="fps loss/approxkl loss/clipfrac loss/policy_entropy loss/policy_loss loss/value_loss misc/nupdates "
+        "misc/explained_variance misc/serial_timesteps misc/time_elapsed",
+        fast=True,
+    ),
+    "copos": Row(dict(TRUST_REGION, **SIL, beta=0.01), metrics=Row.metrics.replace("entropy", "Entropy")),
+    "gail": Row(ADVERSARIAL, discrete=MATCHING, files=("reward",), fast=True),
+    "bgail": Row(dict(ADVERSARIAL, num_particles=2), discrete=MATCHING, files=("reward",)),
+    "airl": Row(
+        dict(ADVERSARIAL, gen_replay_buffer_capacity=150, absorbing_states=True), discrete=MATCHING, files=("reward",)
+    ),
+    "bc": Row(CLONING, batch="", learning="--bc_num_epochs=40", discrete="--max_iters=30", fast=True),
+    "bco": Row(
+        dict(CLONING, bco_expl_steps=120, bco_alpha_size=120, bco_keep_steps=True, bc_num_epochs=2),
+        batch="bco_expl_steps bco_alpha_size",
+        learning="--bco_alpha=0",
+        discrete="--max_iters=1",
+        metrics="EpThisIter EpisodesSoFar TimeElapsed bc_loss inv_loss inv_holdout_error",
+        files=("inverse-model",),
+    ),
+    # The examples of the guide to extending.
+    "examples.lsgail:LsGail": Row(dict(ADVERSARIAL, target=1.5), discrete=MATCHING, files=("reward",)),
+    "examples.vpg:Vpg": Row(
+        dict(nsteps=60),
+        batch="nsteps",
+        learning="--max_iters=60 --gamma=0.5",
+        discrete="--max_iters=25",
+        metrics="EpThisIter EpisodesSoFar TimeElapsed value_loss entropy",
+    ),
+}
+LEARNERS = {alg: row.small for alg, row in TABLE.items()}
+
+
+def every_learner(all_slow=False):
+    return [
+        pytest.param(alg, marks=[] if row.fast and not all_slow else pytest.mark.slow) for alg, row in TABLE.items()
+    ]
+
+
+def settings_of(alg):
+    return registry.get_alg_module(alg).Settings
+
+
+def batch_flags(alg, steps):
+    return [f"--{name}={steps}" for name in TABLE[alg].batch.split()]
