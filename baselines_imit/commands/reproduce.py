@@ -84,14 +84,18 @@ def _run(recipe: Recipe, options: Options, folder: Path, collection: Path | None
         estimate = f"{len(plans)} run(s): roughly {minutes / jobs:,.0f} minutes, {jobs} at a time."
         return say("\n".join([*sweep.listing(trials, folder), estimate]))
 
+    for it, plan in zip(planned, plans):
+        if policies:
+            episodes = max(other.cell.trajectories or 25 for other in everything if other.cell.task == it.cell.task)
+            flags, name = _recording(it, plan, episodes)
+            path = it.trial.settings["expert_trajs_path"] = folder / "demonstrations" / name
+            if not path.exists() and not options.report_only:
+                record.main([str(policies[it.cell.task]), *flags, f"--out={path}"])
+
     failed = 0
     if trials and not options.report_only:
-        for it, plan in zip(planned, plans):
-            if policies:
-                episodes = max(other.cell.trajectories or 25 for other in everything if other.cell.task == it.cell.task)
-                path = _demonstrations(policies[it.cell.task], it, plan, episodes, folder / "demonstrations")
-                it.trial.settings["expert_trajs_path"] = path
-            gathering.note_commit(folder / it.trial.name)
+        for trial in trials:
+            gathering.note_commit(folder / trial.name)
         failed = sweep.run(trials, folder, options)
 
     if is_whole:
@@ -159,15 +163,14 @@ def _find_experts(recipe: Recipe, planned: Sequence[Planned], folder: Path) -> d
     return policies
 
 
-def _demonstrations(policy: Path, planned: Planned, plan: Plan, episodes: int, folder: Path) -> Path:
-    """Records the expert in the env that the run trains on, unless that has been done."""
+def _recording(planned: Planned, plan: Plan, episodes: int) -> tuple[list[str], str]:
+    """The flags of `record` for this run's demonstrations, and a file name that differs whenever they do."""
     env_flags = [f"--{name}={value}" for name, value in plan.options.as_dict().items() if value and name in _ENV_FLAGS]
-    name = "-".join([safe_name(planned.cell.task), str(episodes), *map(safe_name, env_flags)])
-    path = folder / (f"{name}.npz" if planned.clips_actions else f"{name}-unclipped.npz")
-    if not path.exists():
-        how = [f"--episodes={episodes}", "--stochastic", f"--clip_actions={planned.clips_actions}"]
-        record.main([str(policy), f"--env={plan.options.env}", *env_flags, *how, f"--out={path}", "--overwrite"])
-    return path
+    flags = [f"--env={plan.options.env}", *env_flags, f"--episodes={episodes}", "--stochastic"]
+    name = "-".join([safe_name(planned.cell.task), str(episodes), *(safe_name(it[2:]) for it in env_flags)])
+    if planned.clips_actions:
+        return flags, f"{name}.npz"
+    return [*flags, "--clip_actions=False"], f"{name}-unclipped.npz"
 
 
 def _seconds(plan: Plan) -> float:

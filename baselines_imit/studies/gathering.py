@@ -8,7 +8,7 @@ import platform
 import re
 import subprocess
 from pathlib import Path
-from typing import Any, Sequence
+from typing import Sequence
 
 import numpy as np
 
@@ -22,7 +22,8 @@ from baselines_imit.runs.plan import Plan, RunOptions
 from baselines_imit.runs.resume import FREE
 from baselines_imit.runtime.errors import UserError
 from baselines_imit.storage.files import atomic_write
-from baselines_imit.studies import figures, scores
+from baselines_imit.studies import scores
+from baselines_imit.studies.logs import learning_curve
 from baselines_imit.studies.recipe import Planned, Recipe
 from baselines_imit.studies.results import FORMAT, VERSION, Record, Results
 from baselines_imit.studies.runs import Run, find_runs
@@ -65,6 +66,9 @@ def _finished_run(folder: Path, planned: Planned, plan: Plan) -> Run:
     for name in plan.settings.canonical(RunOptions.canonical(planned.trial.settings)):
         if name not in FREE and wanted.get(name) is not None and run.settings.get(name, wanted[name]) != wanted[name]:
             raise UserError(f"it ran with {name}={run.settings[name]}, not the recipe's {wanted[name]}")
+    used, meant = (Path(it.get("expert_trajs_path") or "").name for it in (run.flags, planned.trial.settings))
+    if used != meant:
+        raise UserError(f"it learned from {used or 'the shipped data'}, not from {meant or 'the shipped data'}")
     return run
 
 
@@ -72,7 +76,7 @@ def _measure(recipe: Recipe, run: Run, plan: Plan, clips_actions: bool) -> Recor
     module = plan.options.env.rpartition(":")[0]  # the recipe names it, so it may be imported
     protocol = scores.Protocol(stochastic=recipe.score == "stochastic", modules=module or None)
     try:
-        steps, returns = figures.learning_curve(run)
+        steps, returns = learning_curve(run)
     except UserError:  # as for cloning
         if recipe.score == "training":
             raise
@@ -106,7 +110,7 @@ def _last_training_returns(run: Run, episodes: int) -> np.ndarray:
     return returns[np.argsort(times, kind="stable")][-episodes:]
 
 
-def _score_unclipped(run: Run, options: EnvOptions, protocol: Any) -> float:
+def _score_unclipped(run: Run, options: EnvOptions, protocol: scores.Protocol) -> float:
     with contextlib.closing(build_scoring_env(options)) as env:
         policy = load_policy(read_model(run.folder).fitted_to(env))
         policy.clips = False

@@ -89,6 +89,7 @@ def test_unclipped_actions_reach_the_demonstrations_and_the_score(capsys, evalua
     model, score = Path("out", *trained), runs_in("out/results.json")[0]["score"]
     assert score == evaluate(model, "--stochastic", "--clip_actions=False")["return_mean"]
     assert score < evaluate(model, "--stochastic")["return_mean"]
+    assert "not from the shipped data" in reproduce(capsys, "r.json", "--out=out", "--report_only")
 
 
 def test_a_results_file_collects_seeds_and_spares_their_runs(capsys, refused, trained, monkeypatch):
