@@ -4,9 +4,12 @@ from setuptools import find_packages, setup
 
 CURRENT = "python_version >= '3.11'"
 LEGACY = "python_version < '3.8'"
+NOT_LEGACY = "python_version >= '3.8'"
 # tensorflow-cpu has wheels for x86-64 Linux and Windows only.
 CPU_WHEEL = "(platform_machine == 'x86_64' and sys_platform == 'linux' or sys_platform == 'win32')"
 NO_CPU_WHEEL = "(platform_machine != 'x86_64' or sys_platform != 'linux') and sys_platform != 'win32'"
+# Box2D has none for ARM Linux or Python 3.14, and its source needs SWIG.
+BOX2D_WHEEL = "(platform_machine == 'x86_64' or sys_platform != 'linux') and python_version < '3.14'"
 PYGAME = f"pygame-ce; {CURRENT}"
 
 setup(
@@ -47,12 +50,17 @@ setup(
     extras_require={
         "arrow": ["pyarrow"],
         "atari": ["ale-py", "opencv-python-headless", PYGAME],
-        "box2d": ["Box2D", PYGAME],
+        "box2d": [f"Box2D; {BOX2D_WHEEL}", PYGAME],
         "video": ["imageio-ffmpeg", PYGAME],
         "mlflow": [f"mlflow-skinny; {CURRENT}"],
         "ray": [f"ray[tune]; {CURRENT}"],
         "wandb": [f"wandb; {CURRENT}"],
-        "stable-baselines": [f"stable-baselines==2.10.2; {LEGACY}"],
+        # With TensorFlow 2, stable-baselines itself is installed without its dependencies: see docs/porting.md.
+        "stable-baselines": [
+            f"stable-baselines==2.10.2; {LEGACY}",
+            *(f"{name}; {NOT_LEGACY}" for name in ("joblib", "opencv-python-headless", "pandas")),
+        ],
+        "old-code": [f"joblib; {NOT_LEGACY}", f"tf-slim; {NOT_LEGACY}"],
         "mpi": ["mpi4py"],
         "mpich": ["mpi4py", "mpich"],
         "onnx": [f"onnx; {CURRENT}", f"onnxruntime; {CURRENT}"],
@@ -60,7 +68,8 @@ setup(
         "docs": [f"mkdocs; {CURRENT}", f"mkdocs-material; {CURRENT}", f"mkdocstrings[python]; {CURRENT}"],
         "pandas": ["pandas"],
         "test": ["pandas", "pytest", "pytest-xdist", "setuptools", "wheel"],
-        "build": ["setuptools", "wheel", f"cython>=3.0.1; {LEGACY}"],  # Python 3.7 has no wheel of mpi4py
+        # Python 3.7 has no wheel of mpi4py.
+        "build": ["setuptools", "wheel", f"cython>=3.0.1; {LEGACY}", f"uv; {CURRENT}"],
         "lint": [f"mypy; {CURRENT}", f"ruff; {CURRENT}", f"types-PyYAML; {CURRENT}"],
     },
 )

@@ -1,26 +1,36 @@
 #!/bin/sh
-# Usage: requirements/install.sh PYTHON VENV LOCK
-# Creates VENV and installs LOCK and this checkout in it. With MPI=site, uses the MPI already on PATH.
-# Nothing outside the lock is downloaded, and pip checks the hashes of a lock that has them.
+# Usage: requirements/install.sh VENV [--compile] EXTRA...
+# Installs this checkout and these extras of setup.py in VENV, at the versions in current.txt.
+# --compile also byte-compiles, which spares every rank of a first run from doing so for TensorFlow.
 set -eu
-python=$1 venv=$2 lock=$3
+python=$1/bin/python lock=requirements/current.txt
+pip_flag=--no-compile uv_flag=--no-compile-bytecode
+shift
+if [ "$1" = --compile ]; then
+  pip_flag=--compile uv_flag=--compile-bytecode
+  shift
+fi
+extras=$(echo "$@" | tr ' ' ,)
 
-"$python" -m venv "$venv"
-PATH="$(cd "$venv" && pwd)/bin:$PATH"
-pip="$venv/bin/python -m pip install --quiet --disable-pip-version-check --no-deps --no-build-isolation"
-
-# Installs the entries of the lock that grep picks with these arguments. An entry's hashes are joined to its line.
-install_entries() {
-  awk '{ if (sub(/\\$/, "")) printf "%s", $0; else print }' "$lock" | grep -E "$@" > "$venv/lock.txt"
-  $pip -r "$venv/lock.txt"
+with_pip() {
+  "$python" -m pip install --quiet --disable-pip-version-check --constraint "$lock" "$@"
 }
 
-later='mpi4py'
-if [ "${MPI:-wheel}" = site ]; then later='mpi4py|mpich'; fi
-install_entries '^(setuptools|wheel|packaging)=='
-install_entries -v "^($later)=="
+# uv is several times faster. pip takes over where uv has no wheel, or fails, since uv does not read pip's configuration.
+install() {
+  "$python" -m uv pip install --quiet --python "$python" --constraint "$lock" --no-build-isolation "$uv_flag" "$@" ||
+    with_pip --no-build-isolation "$pip_flag" "$@"
+}
 
-# Python 3.7 has no mpi4py wheel: it compiles against the MPI installed above, far sooner unoptimised.
-export CFLAGS="-O0 -g0"
-install_entries '^mpi4py=='
-$pip --editable .
+echo "Installing baselines_imit[$extras]"
+[ -x "$(dirname "$python")/uv" ] || with_pip --only-binary uv uv || true
+install setuptools wheel
+install --editable ".[$extras]"
+
+# These two ask for packages that clash with ours, and work without them. tf-keras must match TensorFlow's release.
+case ",$extras," in *,stable-baselines,*)
+  install --no-deps stable-baselines==2.10.2
+esac
+case ",$extras," in *,old-code,*)
+  install --no-deps "tf-keras==$(sed -n 's/^tensorflow==\([0-9]*\.[0-9]*\).*/\1.0/p' "$lock")"
+esac

@@ -21,8 +21,8 @@ jobs:
         run: |
           sudo apt-get update
           sudo apt-get install --yes --no-install-recommends libosmesa6 libgl1 libgl1-mesa-dri xvfb xauth
-      - run: make lint
-      - run: make test test-slow
+      - run: make install lint
+      - run: make test test-slow TESTS=--durations=20
 
   image:
     runs-on: ubuntu-24.04
@@ -30,4 +30,4 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - run: make image
-      - run: docker run --rm --init --shm-size=1g baselines_imit:legacy make test-legacy
+      - run: docker run --rm --init --shm-size=1g baselines_imit:legacy make test-legacy TESTS=--durations=20
