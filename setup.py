@@ -32,6 +32,7 @@ setup(
         "h5py",
         "matplotlib",
         "numpy<2.4",  # 2.4 stopped taking an array of one element for a number, as baselines' forks do throughout
+        "pandas",
         "pyyaml",
         "scipy",
         "threadpoolctl",
@@ -58,16 +59,16 @@ setup(
         # With TensorFlow 2, stable-baselines itself is installed without its dependencies: see docs/porting.md.
         "stable-baselines": [
             f"stable-baselines==2.10.2; {LEGACY}",
-            *(f"{name}; {NOT_LEGACY}" for name in ("joblib", "opencv-python-headless", "pandas")),
+            *(f"{name}; {NOT_LEGACY}" for name in ("joblib", "opencv-python-headless")),
         ],
         "old-code": [f"joblib; {NOT_LEGACY}", f"tf-slim; {NOT_LEGACY}"],
         "mpi": ["mpi4py"],
         "mpich": ["mpi4py", "mpich"],
-        "onnx": [f"onnx; {CURRENT}", f"onnxruntime; {CURRENT}"],
+        "onnx": [f"onnx; {CURRENT}", f"onnxruntime; {CURRENT}", f"tf2onnx; {CURRENT}"],
         "tensorboard": [f"tensorboard; {CURRENT}"],  # TensorFlow 1 brings its own
         "docs": [f"mkdocs; {CURRENT}", f"mkdocs-material; {CURRENT}", f"mkdocstrings[python]; {CURRENT}"],
-        "pandas": ["pandas"],
-        "test": ["pandas", "pytest", "pytest-xdist", "setuptools", "wheel"],
+        "pandas": [],  # a dependency now; the name stays for commands that have it
+        "test": ["pytest", "pytest-xdist", "setuptools", "wheel"],
         # Python 3.7 has no wheel of mpi4py.
         "build": ["setuptools", "wheel", f"cython>=3.0.1; {LEGACY}", f"uv; {CURRENT}"],
         "lint": [f"mypy; {CURRENT}", f"ruff; {CURRENT}", f"types-PyYAML; {CURRENT}"],

@@ -32,7 +32,7 @@ def fingerprints(plan: Plan, opened: Sequence[Path]) -> dict[str, dict[str, Any]
 
     files: for each setting or env keyword that names a file, its SHA-256; for a folder, that of what was read in it.
     env: what the env's id is registered with, unless the task is built in.
-    code: the SHA-256 of each module that is named as `module:name`.
+    code: the SHA-256 of each module that is named as `module:name`, or in the setting modules.
     """
     values = {name: getattr(owner, name) for owner, name in _settings(plan)}
     env = _registration(plan)
@@ -47,7 +47,8 @@ def fingerprints(plan: Plan, opened: Sequence[Path]) -> dict[str, dict[str, Any]
             files[name] = sha256_of(paths)
 
     names = " ".join(map(str, [*plan.as_dict().values(), env.get("entry_point")]))
-    sources = {name: getattr(sys.modules.get(name), "__file__", None) for name in _MODULE_OF_A_NAME.findall(names)}
+    modules = [*_MODULE_OF_A_NAME.findall(names), *plan.options.module_names]
+    sources = {name: getattr(sys.modules.get(name), "__file__", None) for name in modules}
     code = {name: sha256_of([Path(source)]) for name, source in sources.items() if source and os.path.isfile(source)}
 
     described = {**env.pop("keywords", {}), **env}

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import contextlib
-import dataclasses
 import json
 import os
 from pathlib import Path
-from typing import Any, Collection, Mapping
+from typing import Any, Mapping
 
 from baselines_imit.engine import state_file
 from baselines_imit.engine.saving import PREVIOUS_STATE
@@ -36,13 +35,8 @@ def latest(folder: Path) -> Path:
     return folder.with_name(f"{folder.name}-{max(taken)}") if taken else folder
 
 
-def check(
-    plan: Plan, folder: Path, model_folder: Path, inputs: Mapping[str, Any], typed: Collection[str] = ()
-) -> tuple[str, list[str]]:
-    """'new', 'unfinished' or 'finished', and what to tell the user.
-
-    `inputs` are the fingerprints of the plan's inputs, and `typed` the names of the flags that were given.
-    """
+def check(plan: Plan, folder: Path, model_folder: Path, inputs: Mapping[str, Any]) -> tuple[str, list[str]]:
+    """'new', 'unfinished' or 'finished', and what to tell the user. `inputs` are the plan's fingerprints."""
     if not (folder / "config.json").exists():
         if plan.options.resume != "auto":
             raise UserError(
@@ -51,7 +45,7 @@ def check(
         return "new", []
     config = _saved_config(folder)
     has_state = any((model_folder / name).exists() for name in ("state", PREVIOUS_STATE))
-    _check_same_experiment(plan, folder, config, inputs, typed, looks_elsewhere=not has_state)
+    _check_same_experiment(plan, folder, config, inputs, has_state)
     notes = _unverified_inputs(config, inputs)
 
     is_extended = _budget(config["settings"]) != _budget(plan.as_dict())
@@ -95,12 +89,7 @@ def _budget(settings: Mapping[str, Any]) -> dict[str, int]:
 
 
 def _check_same_experiment(
-    plan: Plan,
-    folder: Path,
-    config: Mapping[str, Any],
-    inputs: Mapping[str, Any],
-    typed: Collection[str],
-    looks_elsewhere: bool,
+    plan: Plan, folder: Path, config: Mapping[str, Any], inputs: Mapping[str, Any], has_state: bool
 ) -> None:
     """A file may have moved, if its contents are the same. Files that config.json has no hash of are not compared."""
     recorded = config.get("inputs", {})
@@ -110,9 +99,9 @@ def _check_same_experiment(
         files["expert_trajs_path"] = plan.settings.demonstrations.sha256
     same_files = {name for name, digest in saved_files.items() if files.get(name) == digest}
 
-    saved, now = {**_defaults(plan, typed), **config["settings"]}, plan.as_dict()
+    saved, now = {**_defaults_of_changed_settings(plan), **config["settings"]}, plan.as_dict()
     free = {*FREE, *LIMITS, *same_files}
-    if looks_elsewhere and plan.settings.save_path_is_folder:
+    if not has_state and plan.settings.save_path_is_folder:
         free.remove("save_path")  # the state is in the folder that it names
     differences = [f"{name}={saved[name]}" for name in saved if name not in free and not _same(saved, now, name)]
     if differences:
@@ -134,13 +123,10 @@ def _check_same_experiment(
         )
 
 
-def _defaults(plan: Plan, typed: Collection[str]) -> dict[str, Any]:
-    """Of the typed settings. A run that is older than a setting was trained with its default."""
-    defaults = {}
-    for owner in (plan.settings, plan.options):
-        names = owner.canonical(dict.fromkeys(typed))
-        defaults.update({it.name: to_json(it.default) for it in dataclasses.fields(owner) if it.name in names})
-    return defaults
+def _defaults_of_changed_settings(plan: Plan) -> dict[str, Any]:
+    """A run that is older than a setting was trained with its default."""
+    defaults = {**plan.settings.default_values(), **plan.options.default_values()}
+    return {name: to_json(defaults[name]) for name in plan.changed}
 
 
 def _same(saved: Mapping[str, Any], now: Mapping[str, Any], name: str) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 import itertools
 import os
 import sys
@@ -29,7 +30,6 @@ from baselines_imit.runtime.env_api import env_id_of, env_kwargs_of
 from baselines_imit.runtime.errors import UserError
 from baselines_imit.runtime.gym import Env
 from baselines_imit.runtime.policy import Policy
-from baselines_imit.runtime.settings import split_flags
 from baselines_imit.runtime.terminal import terminal_width
 from baselines_imit.storage.files import check_writable, noting_inputs, user_path
 from baselines_imit.storage.log_formats import MessageOutputFormat
@@ -37,7 +37,7 @@ from baselines_imit.storage.video import VideoWriter
 
 
 def run(plan: Plan, argv: Sequence[str]) -> Learner | None:
-    """`argv` is the command that gave the plan. Nothing is created or moved until every input has been checked.
+    """`argv` is only recorded. Nothing is created or moved until every input has been read and checked.
 
     Returns the model, or None if the run that was to be resumed is finished.
     """
@@ -68,7 +68,7 @@ def _with_inputs(plan: Plan, env: Env) -> Plan:
     settings = plan.settings.with_inputs(SimpleNamespace(num_envs=options.num_env, **names))
     if options.reward_type is not None:
         settings.reward_fn = load_reward(options.reward_type, options.reward_path, env)
-    return Plan(options, settings)
+    return dataclasses.replace(plan, settings=settings)
 
 
 class Folders(NamedTuple):
@@ -86,7 +86,7 @@ def _train(
 ) -> Learner | None:
     world = mpi.world()
     with contextlib.ExitStack() as stack:
-        folders = world.from_root(lambda: _prepare_folders(plan, argv, fingerprints, stack))
+        folders = world.from_root(lambda: _prepare_folders(plan, fingerprints, stack))
         if folders.status == "finished":
             if world.rank == 0:
                 print(*folders.notes, f"The run in {folders.logs} is finished already.", sep="\n", flush=True)
@@ -162,13 +162,10 @@ def _choose_folders(plan: Plan) -> tuple[Path, Path]:
     return logs, user_path(models)
 
 
-def _prepare_folders(
-    plan: Plan, argv: Sequence[str], fingerprints: dict[str, Any], locks: contextlib.ExitStack
-) -> Folders:
+def _prepare_folders(plan: Plan, fingerprints: dict[str, Any], locks: contextlib.ExitStack) -> Folders:
     """On rank 0: locks them, and then rewinds the run that is resumed, or sets an earlier one aside."""
     logs, models = _choose_folders(plan)
-    typed = [name for name, _ in split_flags(argv)[0]]
-    status, notes = resume.check(plan, logs, models, fingerprints, typed) if plan.options.resume else ("new", [])
+    status, notes = resume.check(plan, logs, models, fingerprints) if plan.options.resume else ("new", [])
     for folder in sorted({logs, models}):
         locks.enter_context(run_folder.claim(folder))
     if status == "finished":

@@ -87,7 +87,8 @@ def test_a_run_that_starts_from_the_one_that_it_sets_aside():
     shutil.copytree(VERSION_1, "run")
     flags = ["--alg=trpo_mpi", "--init_path=run", "--timesteps_per_batch=32", "--num_eval=0", "--max_iters=1"]
     run.main([*flags, "--log_path=run"])
-    assert json.loads(Path("run/config.json").read_text())["settings"]["init_path"] == "run/earlier/model-final"
+    config = json.loads(Path("run/config.json").read_text())
+    assert (config["settings"]["init_path"], config["sources"]["init_path"]) == ("run/earlier/model-final", "flag")
     assert run.main(RESUME) is None
 
 
