@@ -10,10 +10,10 @@ import numpy as np
 import pytest
 import toy_envs
 from algorithms.learner_table import LEARNERS
-from baselines_imit.adversarial.expert_data import Pairs
 from numpy.testing import assert_allclose
 
 from baselines_imit import PPO2, envs, logger, run
+from baselines_imit.adversarial.expert_data import Pairs
 from baselines_imit.callbacks import EvalCallback
 from baselines_imit.commands.train import plan_from
 from baselines_imit.common.cmd_util import make_vec_env

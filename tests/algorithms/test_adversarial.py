@@ -2,15 +2,15 @@
 
 import numpy as np
 import pytest
+from helpers import golden
+from numpy.testing import assert_allclose
+
+from baselines_imit import Trajectory, envs, run
 from baselines_imit.adversarial import rewards
 from baselines_imit.adversarial.discriminator import COLUMNS, Discriminator
 from baselines_imit.adversarial.expert_data import ExpertSampler, Pairs, thin
 from baselines_imit.adversarial.settings import AdversarialSettings
 from baselines_imit.adversarial.svgd import svgd_direction
-from helpers import golden
-from numpy.testing import assert_allclose
-
-from baselines_imit import Trajectory, envs, run
 from baselines_imit.commands.train import plan_from
 from baselines_imit.common import tf_util
 from baselines_imit.common.mpi_adam import MpiAdam

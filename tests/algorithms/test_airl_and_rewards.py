@@ -5,6 +5,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 import toy_envs
+from helpers import CARTPOLE_DEMONSTRATIONS, assert_same_tree, read_progress
+from numpy.testing import assert_allclose, assert_array_equal
+
+from baselines_imit import PPO2, TRPO, Trajectory, envs, load_demonstrations, logger, run
 from baselines_imit.adversarial import (
     AIRL,
     GAIL,
@@ -17,10 +21,6 @@ from baselines_imit.adversarial import (
     load_reward,
 )
 from baselines_imit.adversarial.rewards import absorbing_value
-from helpers import CARTPOLE_DEMONSTRATIONS, assert_same_tree, read_progress
-from numpy.testing import assert_allclose, assert_array_equal
-
-from baselines_imit import PPO2, TRPO, Trajectory, envs, load_demonstrations, logger, run
 from baselines_imit.common.cmd_util import make_vec_env
 from baselines_imit.common.vec_env import DummyVecEnv, VecNormalize
 from baselines_imit.demos import Dataset, Transitions, flatten_trajectories, save_demonstrations

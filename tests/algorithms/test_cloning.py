@@ -5,12 +5,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from baselines_imit.bc import bc
-from baselines_imit.bco import bco, files
 from helpers import CARTPOLE_DEMONSTRATIONS, ROOT, assert_same_tree, read_progress
 from numpy.testing import assert_allclose
 
 from baselines_imit import Trajectory, envs, load_demonstrations, load_policy, run
+from baselines_imit.bc import bc
+from baselines_imit.bco import bco, files
 from baselines_imit.callbacks import CheckpointCallback
 from baselines_imit.common.cmd_util import make_vec_env
 from baselines_imit.demos import save_demonstrations

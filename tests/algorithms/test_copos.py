@@ -2,8 +2,6 @@ import math
 
 import numpy as np
 import pytest
-from baselines_imit.copos.copos import learn
-from baselines_imit.copos.dual import CategoricalDual, GaussianDual
 from helpers import read_progress
 from numpy.testing import assert_allclose
 from scipy.optimize import minimize
@@ -12,6 +10,8 @@ from scipy.special import log_softmax, logsumexp
 from baselines_imit import envs, logger
 from baselines_imit.common import tf_util
 from baselines_imit.common.policies import build_policy
+from baselines_imit.copos.copos import learn
+from baselines_imit.copos.dual import CategoricalDual, GaussianDual
 
 MAX_KL = 0.01
 

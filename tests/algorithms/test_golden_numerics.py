@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-from baselines_imit.trpo_mpi import trpo_mpi
 from helpers import golden
 from numpy.testing import assert_allclose
 
@@ -18,6 +17,7 @@ from baselines_imit.engine.normalizer import Normalizer
 from baselines_imit.runtime.gym import spaces
 from baselines_imit.runtime.mpi import World
 from baselines_imit.runtime.tf import tf
+from baselines_imit.trpo_mpi import trpo_mpi
 
 
 def batches_of(data):

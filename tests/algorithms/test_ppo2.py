@@ -4,7 +4,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 import toy_envs
-from baselines_imit.ppo2.ppo2 import learn
 from helpers import EXPERT, golden, needs, read_progress
 from numpy.testing import assert_allclose
 
@@ -14,6 +13,7 @@ from baselines_imit.commands.train import plan_from
 from baselines_imit.common.cmd_util import make_vec_env
 from baselines_imit.engine.collector import flatten
 from baselines_imit.formats.files import read_model
+from baselines_imit.ppo2.ppo2 import learn
 from baselines_imit.runtime.errors import TrainingError
 from baselines_imit.runtime.gym import IS_OLD_GYM
 

@@ -3,7 +3,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 import toy_envs
-from baselines_imit.ppo2.ppo2 import learn
 from helpers import read_progress
 from numpy.testing import assert_allclose
 
@@ -11,6 +10,7 @@ from baselines_imit import envs, logger, run
 from baselines_imit.algorithms.sil import PrioritizedBuffer
 from baselines_imit.commands.train import plan_from
 from baselines_imit.envs.delayed_reward import DelayedReward
+from baselines_imit.ppo2.ppo2 import learn
 
 
 def test_the_buffer_is_a_ring_drawn_by_priority():

@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-from baselines_imit.trpo_mpi.trpo_mpi import learn
 from numpy.testing import assert_allclose
 
 from baselines_imit import envs, load_policy
@@ -13,6 +12,7 @@ from baselines_imit.common.vec_env import DummyVecEnv, VecEnvWrapper, VecNormali
 from baselines_imit.runtime import activations
 from baselines_imit.runtime.errors import UserError
 from baselines_imit.runtime.tf import tf
+from baselines_imit.trpo_mpi.trpo_mpi import learn
 
 
 def shaken(env_id, **kwargs):

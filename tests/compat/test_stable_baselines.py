@@ -5,11 +5,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from baselines_imit.adversarial import AIRL, GAIL
 from helpers import CARTPOLE_DEMONSTRATIONS, ROOT, needs, read_monitor, read_progress
 from numpy.testing import assert_allclose
 
 from baselines_imit import envs, init_rl, load_demonstrations, load_policy, registry, rollouts_and_policy, run
+from baselines_imit.adversarial import AIRL, GAIL
 from baselines_imit.callbacks import (
     CheckpointCallback,
     EvalCallback,

@@ -2,7 +2,6 @@ import contextlib
 
 import numpy as np
 import pytest
-from baselines_imit.trpo_mpi import trpo_mpi
 from toy_envs import Counter
 
 from baselines_imit import envs
@@ -14,6 +13,7 @@ from baselines_imit.engine.collector import Collector, flatten, unflatten
 from baselines_imit.runtime.errors import TrainingError, UserError
 from baselines_imit.runtime.gym import spaces
 from baselines_imit.runtime.policy import Policy
+from baselines_imit.trpo_mpi import trpo_mpi
 
 
 def collector_and_policy(env_fns, steps, **kwargs):

@@ -6,7 +6,6 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from baselines_imit.trpo_mpi import trpo_mpi
 from helpers import run_python
 
 from baselines_imit import run
@@ -15,6 +14,7 @@ from baselines_imit.common.models import mlp
 from baselines_imit.common.vec_env import VecNormalize
 from baselines_imit.runtime.errors import UserError
 from baselines_imit.runtime.tf import tf
+from baselines_imit.trpo_mpi import trpo_mpi
 
 
 def settings_of(command, *more):

@@ -11,10 +11,10 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
-from baselines_imit.bco import bco
 from helpers import CARTPOLE_DEMONSTRATIONS, TESTS
 
 from baselines_imit import Trajectory, envs, load_demonstrations, load_policy, load_reward
+from baselines_imit.bco import bco
 from baselines_imit.commands.train import plan_from
 from baselines_imit.common.cmd_util import make_vec_env
 from baselines_imit.common.vec_env import VecNormalize
