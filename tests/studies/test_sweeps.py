@@ -1,9 +1,11 @@
 """A sweep's file, its checks, and running its trials."""
 
+import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
+from conftest import json_of
 from fake_runs import printed
 from helpers import CARTPOLE_DEMONSTRATIONS, TESTS
 
@@ -11,6 +13,16 @@ from baselines_imit import run
 from baselines_imit.studies.sweep import Trial
 from baselines_imit.studies.sweep_file import read_sweep, trials_of
 
+OWN = """
+from baselines_imit.algorithms.trpo import TrustRegionLearner
+from baselines_imit.common.layers import fc
+
+class Mine(TrustRegionLearner):
+    pass
+
+def tiny(x):
+    return fc(x, "only", 3)
+"""
 PPO = "settings: {alg: ppo2, env: CartPole-v0}\n"
 
 
@@ -43,7 +55,9 @@ def test_trials_are_stable_and_shards_cover_them(capsys, refused):
 @pytest.mark.slow
 def test_a_sweep_goes_past_a_failure_and_on_from_where_it_was(capsys, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(TESTS))
-    settings = "settings: {alg: trpo_mpi, max_iters: 3, timesteps_per_batch: 40, num_eval: 0}"
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    Path("own.py").write_text(OWN)
+    settings = "settings: {alg: 'own:Mine', network: 'own:tiny', max_iters: 3, timesteps_per_batch: 40, num_eval: 0}"
     Path("s.yaml").write_text(settings + "\ngrid: {env: ['toy_envs:Raises-v0', CartPole-v0]}")
     with pytest.raises(SystemExit) as stop:
         run.main(["sweep", "s.yaml", "--out=out"])
@@ -54,6 +68,13 @@ def test_a_sweep_goes_past_a_failure_and_on_from_where_it_was(capsys, monkeypatc
     monkeypatch.setattr(Trial, "start", None)
     assert "CartPole-v0: finished" in printed(capsys, "sweep", "s.yaml", "--out=out", "--shard=1/2")
     assert model.stat().st_mtime_ns == written
+
+    monkeypatch.setattr("baselines_imit.runtime.imports._named_by_user", set())
+    flags = ["out/env=CartPole-v0", "--episodes=2"]
+    assert "--modules=own" in printed(capsys, "table", *flags)
+    (cell,) = json_of("table", capsys, *flags, "--modules=own")["cells"]
+    score = json_of("evaluate", capsys, *flags, "--modules=own")
+    assert (cell["column"], cell["value"]) == ("own:Mine", score["return_mean"])
 
 
 @pytest.mark.parametrize(
