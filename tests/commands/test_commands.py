@@ -112,7 +112,7 @@ def test_the_main_job_in_one_process_is_quiet_and_says_what_it_does():
         ("--alg=ppo2 --env=CartPole-v1 --network=lstm", "must divide num_env (1)"),
         ("--alg=ppo2 --env=Hopper-v2 --network=lstm", "--value_network=shared"),
         ("--alg=ppo2 --env=CartPole-v1 --network=lstm --nminibatches=1 --sil_update=1", "feed-forward"),
-        ("--alg=trpo_mpi --env=Hopper-v2 --network=lstm", "only ppo2"),
+        ("--alg=trpo_mpi --env=Hopper-v2 --network=lstm", "or --alg=ppo2"),
         ("--alg=copos --env=Hopper-v2 --beta=fast", "beta must be a number, or auto"),
         ("--alg=copos --env=Hopper-v2 --max_episodes=9", "number of iterations"),
         ("--alg=copos --init_path={expert}", "--transfer_weights"),
