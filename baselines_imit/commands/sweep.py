@@ -126,7 +126,7 @@ def _unfinished(trials: Sequence[Trial], folder: Path) -> list[Trial]:
 
 
 def _table_command(trials: Sequence[Trial], folder: Path) -> str:
-    references = [str(trial.settings.get(name)) for trial in trials for name in ("env", "network", "alg")]
+    references = [str(trial.settings.get(name)) for trial in trials for name in ("env", "network")]
     modules = sorted({module for text in references for module in re.findall(r"^([\w.]+):", text)})
     words = ["python", "run.py", "table", shlex.quote(str(folder))]
     words += [f"--modules={','.join(modules)}"] if modules else []
