@@ -1,4 +1,4 @@
-"""Reads monitor and progress files: this project's, baselines' and stable-baselines'."""
+"""Reads monitor and progress files: this project's, baselines', stable-baselines', Spinning Up's and rllab's."""
 
 from __future__ import annotations
 
@@ -16,6 +16,14 @@ from baselines_imit.storage.files import FORMULA_STARTS, PathLike, read_text, us
 from baselines_imit.storage.limits import Refused
 from baselines_imit.storage.tables import read_table
 
+# The mean return of an iteration's episodes. Where a log has several, the env's own comes before a learned one.
+RETURN_COLUMNS = (
+    *("EpTrueRewMean", "EpRewMean", "eprewmean", "rollout/return_history", "mean 100 episode reward"),  # baselines
+    *("ep_reward_mean", "ep_rewmean", "rollout/ep_rew_mean"),  # stable-baselines
+    *("AverageEpRet", "AverageTestEpRet"),  # Spinning Up
+    *("OriginalTaskAverageReturn", "AverageReturn", "Evaluation/AverageReturn"),  # rllab's imitation, rllab, garage
+)
+
 
 class LoadMonitorResultsError(UserError):
     pass
@@ -30,6 +38,22 @@ class Log:
     @property
     def is_monitor(self) -> bool:
         return {"r", "l"} <= set(self.columns)
+
+    @property
+    def return_column(self) -> str | None:
+        return next((name for name in RETURN_COLUMNS if name in self.columns), None)
+
+
+def progress_file(folder: Path) -> Path | None:
+    """The folder's table of metrics, if it has one that is not empty."""
+    for name in ("progress.json", "progress.csv"):
+        if (folder / name).is_file() and (folder / name).stat().st_size:
+            return folder / name
+    spinning_up = folder / "progress.txt"  # which is a common name for notes too
+    if not spinning_up.is_file():
+        return None
+    with spinning_up.open("rb") as file:
+        return spinning_up if b"\t" in file.readline(2**16).strip() else None
 
 
 def read_log(path: PathLike) -> Log:

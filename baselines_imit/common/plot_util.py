@@ -123,13 +123,12 @@ def load_results(
 
 
 def _read_folder(folder: Path, progress: bool, monitor: bool) -> Result:
-    tables = [path for path in (folder / "progress.json", folder / "progress.csv") if path.is_file()]
-    tables = [path for path in tables if progress and path.stat().st_size]
+    table = logs.progress_file(folder) if progress else None
     has_monitor = monitor and any(folder.glob("*monitor.csv"))
     metadata = folder / "metadata.json"
     return Result(
         logs.load_results(folder) if has_monitor else None,
-        logs.read_frame(tables[0]) if tables else None,
+        logs.read_frame(table) if table else None,
         str(folder),
         json.loads(metadata.read_text("utf-8")) if metadata.is_file() else None,
     )

@@ -1,4 +1,4 @@
-"""openai/baselines and its forks: joblib files and TensorFlow checkpoints of ppo2, trpo_mpi, gail, BGAIL and COPOS."""
+"""openai/baselines and its forks: joblib files and TensorFlow checkpoints of their policy-gradient learners."""
 
 from __future__ import annotations
 
@@ -7,7 +7,9 @@ from typing import Any, Mapping
 
 import numpy as np
 
-from baselines_imit.formats.description import Description, Weights, layers_in_order, unbounded
+from baselines_imit.formats import deepq
+from baselines_imit.formats.description import Description, Hidden, Weights, pixel_scaling, unbounded
+from baselines_imit.formats.tf_variables import Named, has_convolutions, layers_in_order, width_of
 from baselines_imit.storage import statistics
 from baselines_imit.storage.limits import Refused
 
@@ -16,79 +18,109 @@ _BGAIL_GAUSSIANS = {(11, 6), (17, 12), (111, 16), (376, 34), (11, 4)}
 _NO_STATISTICS = (
     "It holds no input statistics. If it was trained with VecNormalize, as on MuJoCo, give them with --stats."
 )
+# The name of a policy's first layer, after the model's scope: since 2018-08, and before.
+_FIRST_LAYERS = (
+    r"pi/(mlp_fc0|c1|convnet/Conv|convnet/c0|layer_0|lstm|lnlstm)/(w|wx|weights|kernel)$",
+    r"(polfc1|pol/fc1|pi_fc1|(?<=/)c1|(?<=/)l1)/(w|W|kernel)$",
+)
+_NOT_ACTING = re.compile(r"^(old|tmp_)pi/|^adversary/|/(Adam|RMSProp|ExponentialMovingAverage)(_1)?(:0)?$")
 
 
 def read(tree: Any) -> Description:
     if not isinstance(tree, Mapping):
         return _from_list(tree)
-    names = [name for name in tree if not re.search(r"^(old|tmp_)pi/|^adversary/|/Adam(_1)?(:0)?$", name)]
-    variables = {name.partition(":")[0]: np.asarray(tree[name]) for name in names}
-    if any(array.ndim > 2 or name.endswith("/wh") for name, array in variables.items()):
-        raise Refused("it is a convolutional or recurrent network, and only MLPs are read from other projects")
-    first = next(
-        (name for name in variables if re.search(r"(pi/mlp_fc0|polfc1|pol/fc1|pi_fc1)/(w|kernel)$", name)), None
-    )
-    if first is None:
-        raise Refused("it has no policy under the names that baselines uses")
-    scope = re.sub(r"(pi/mlp_fc0|polfc1|pol/fc1|pi_fc1)/(w|kernel)$", "", first)
-    own = {
-        re.sub("/bias$", "/b", re.sub("/kernel$", "/w", name[len(scope) :])): array
-        for name, array in variables.items()
-        if name.startswith(scope)
-    }
+    variables = {name.partition(":")[0]: np.asarray(tree[name]) for name in tree if not _NOT_ACTING.search(name)}
+    if any("q_func/" in name for name in variables):
+        return deepq.read(variables)
+    named = Named(variables, _scope(variables))
+    own = named.arrays
 
-    def layer(*spellings: str) -> Weights | None:
-        return next(((own[f"{name}/w"], own[f"{name}/b"]) for name in spellings if f"{name}/w" in own), None)
+    hidden = named.network("pi/")
+    records_activation = not hidden  # the older MLPs always had tanh
+    hidden = hidden or named.network("") or list(_older_mlp(named, "pi", "pol"))
+    head, logstd = _head(named, hidden)
+    named.check_all_taken(r"pi[/_]|pol|[cl]\d|fc\d|lin/|lstm")
+    found = Description("baselines", hidden, head, "tanh", records_activation, logstd)
+    _add_value_function(found, named)
 
-    def stack(part: str, old: str) -> list[Weights]:
-        layers: list[Weights] = []
-        while True:
-            index = len(layers)
-            found = layer(
-                f"{part}/mlp_fc{index}", f"{old}fc{index + 1}", f"{old}/fc{index + 1}", f"{part}_fc{index + 1}"
-            )
-            if found is None:
-                return layers
-            norm = f"{part}/LayerNorm_{index}" if index else f"{part}/LayerNorm"
-            layers.append((*found, *(own[f"{norm}/{it}"] for it in ("beta", "gamma") if f"{norm}/{it}" in own)))
-
-    hidden, values, value_head = stack("pi", "pol"), stack("vf", "vf"), layer("vf", "vffinal", "vf/final")
-    head = layer("pi", "polfinal", "pol/final")
-    logstd = next((own[name] for name in ("pi/logstd", "logstd", "pol/logstd") if name in own), None)
-    if "pi/ktprec" in own:  # COPOS's natural parameters
-        head, logstd = (own["pi/ktprec"] / own["pi/prec"], 0 * own["pi/prec"][0]), -0.5 * np.log(own["pi/prec"])
-    if head is None:  # baselines made none if the last layer was as wide as the action
-        width = hidden[-1][0].shape[1]
-        head = np.eye(width), np.zeros(width)
-    found = Description("baselines", hidden, head, "tanh", activation_is_known="pi/mlp_fc0/w" not in own, logstd=logstd)
-    if value_head is not None:
-        found.value, found.shared_layers = [*values, value_head], 0 if values else len(hidden)
     found.statistics = statistics.in_variables(variables)
     for prefix in ("", "obfilter/"):
         if f"{prefix}runningsum" in own:
             found.filter = {name: own[prefix + name] for name in ("runningsum", "runningsumsq", "count")}
-
-    if logstd is None and found.filter is not None and (len(hidden[0][0]), len(head[1])) in _BGAIL_GAUSSIANS:
-        found.action_space = unbounded(len(head[1]) // 2)
-    if (
-        logstd is not None
-        and found.statistics["ob_rms"] is None
-        and (found.filter is None or found.filter["count"] < 1)
-    ):
+    if has_convolutions(hidden):
+        found.scalings = [pixel_scaling()]
+    elif logstd is None:
+        if found.filter is not None and (len(found.filter["runningsum"]), len(head[1])) in _BGAIL_GAUSSIANS:
+            found.action_space = unbounded(len(head[1]) // 2)
+    elif found.statistics["ob_rms"] is None and (found.filter is None or found.filter["count"] < 1):
         found.notes.append(_NO_STATISTICS)
     return found
 
 
+def _scope(variables: Mapping[str, np.ndarray]) -> str:
+    for pattern in _FIRST_LAYERS:
+        for name in variables:
+            match = re.search(pattern, name)
+            if match:
+                return name[: match.start()]
+    matrices = [name for name, array in variables.items() if array.ndim > 1] or list(variables)
+    raise Refused(f"it holds TensorFlow variables ({', '.join(matrices[:3])}, ...) that no baselines learner names so")
+
+
+def _older_mlp(named: Named, part: str, older_part: str) -> list[Weights]:
+    """As gail, ppo1 and ppo2 spelt it."""
+    for prefix in (f"{older_part}fc", f"{older_part}/fc", f"{part}_fc"):
+        if f"{prefix}1/w" in named.arrays:
+            break
+    return named.series(lambda index: f"{prefix}{index + 1}")
+
+
+def _head(named: Named, hidden: list[Hidden]) -> tuple[Weights, np.ndarray | None]:
+    """The output layer and the log std."""
+    own = named.arrays
+    if "pi/ktprec" in own:  # COPOS's natural parameters
+        return (own["pi/ktprec"] / own["pi/prec"], 0 * own["pi/prec"][0]), -0.5 * np.log(own["pi/prec"])
+    logstd = next((own[name] for name in ("pi/logstd", "logstd", "pol/logstd") if name in own), None)
+    head = named.layer("pi", "polfinal", "pol/final", "logits")
+    if head is None:  # baselines made none if the last layer was as wide as the action
+        width = width_of(hidden[-1])
+        head = np.eye(width), np.zeros(width)
+    return head, logstd
+
+
+def _add_value_function(found: Description, named: Named) -> None:
+    head = named.layer("vf", "vffinal", "vf/final", "v", "value")
+    layers = named.network("vf/") or _older_mlp(named, "vf", "vf")
+    dense = [layer for layer in layers if isinstance(layer, tuple)]
+    if head is not None and len(dense) == len(layers):
+        found.value = [*dense, head]
+        found.shared_layers = 0 if layers else len(found.hidden)
+
+
 def _from_list(arrays: list[np.ndarray]) -> Description:
-    """Before 2018-08: two separate networks, with the policy's head after its own layers or after the value's."""
+    """Before 2018-08 a file listed the weights without their names."""
     logstd = arrays[-1] if arrays[-1].ndim == 2 else None
     layers = layers_in_order(arrays[: len(arrays) - (logstd is not None)])
+    return _shared_cnn(layers, logstd) if has_convolutions(layers) else _two_mlps(layers, logstd)
+
+
+def _shared_cnn(layers: list[Any], logstd: np.ndarray | None) -> Description:
+    """Two heads end it. The value's came second until the policies learnt Gaussian actions, and first from then on."""
+    *hidden, head, value_head = layers
+    if width_of(head) == 1:
+        head, value_head = value_head, head
+    value = [value_head] if width_of(value_head) == 1 else []  # ACER has action values there
+    return Description("baselines", hidden, head, "relu", True, logstd, value, len(hidden), scalings=[pixel_scaling()])
+
+
+def _two_mlps(layers: list[Weights], logstd: np.ndarray | None) -> Description:
+    """The policy's head follows its own layers, or the value function's."""
     half, inputs = len(layers) // 2, len(layers[0][0])
-    head_is_last = len(layers[half - 1][0]) == inputs and layers[-2][0].shape[1] == 1
+    head_is_last = len(layers[half - 1][0]) == inputs and width_of(layers[-2]) == 1
     if head_is_last:
         hidden, value, head = layers[: half - 1], layers[half - 1 : -1], layers[-1]
     else:
         hidden, head, value = layers[: half - 1], layers[half - 1], layers[half:]
-    if len(layers) % 2 or len(value[0][0]) != inputs or value[-1][0].shape[1] != 1:
+    if len(layers) % 2 or len(value[0][0]) != inputs or width_of(value[-1]) != 1:
         raise Refused("it is a list of weights that are not a policy's and a value function's MLPs")
     return Description("baselines", hidden, head, "tanh", True, logstd, value, notes=[_NO_STATISTICS])

@@ -1,23 +1,26 @@
-"""Finds and reads a model of any format, told by its content."""
+"""Reads a model of any format, told by its content."""
 
 from __future__ import annotations
 
 import dataclasses
-import re
 import sys
 from pathlib import Path
+from typing import Any, Mapping
 
-import numpy as np
-
-from baselines_imit.formats import baselines, model_file, openai_imitation, stable_baselines
+from baselines_imit.formats import baselines, deepq, model_file, openai_imitation, stable_baselines, stable_baselines3
 from baselines_imit.formats.description import Description, to_model
+from baselines_imit.formats.folders import find_model
 from baselines_imit.formats.model_file import ModelFile
 from baselines_imit.runtime import activations, mpi
 from baselines_imit.runtime.errors import UserError
-from baselines_imit.storage import archive, containers, recognition, statistics
+from baselines_imit.storage import archive, containers, model_marks, recognition, statistics
 from baselines_imit.storage.files import PathLike, user_path
+from baselines_imit.storage.limits import Refused
 
-_MODEL_NAMES = ("model-final", "checkpoint", "model", "model.zip", "model.pkl", "best_model.zip", "expert")
+__all__ = ["announce", "find_model", "read_model"]
+
+# What a reader raises when weights that were read whole are not laid out as it expects.
+_MISFITS = (LookupError, AttributeError, TypeError, ValueError, StopIteration)
 
 
 def read_model(source: PathLike | ModelFile, stats: PathLike | None = None, activation: str | None = None) -> ModelFile:
@@ -46,62 +49,59 @@ def _read(path: Path, activation: str | None) -> ModelFile:
         path, snapshot = path.parent.parent, path.name
     path = find_model(path)
     with containers.opened(path, "a model") as contents:
-        recognition.expect(contents, "policy")
+        if contents.container == "own" or not model_marks.is_model(contents.tree):
+            recognition.expect(contents, "policy")
         if contents.container == "own":
             model = model_file.from_tree(archive.unpack(contents, model_file.VERSION))
+            _check_shapes(model)
         else:
-            model = to_model(_describe(contents, snapshot), activation)
-            beside = _statistics_beside(path) if not model.scalings or "--stats" in " ".join(model.notes) else []
-            if beside:
-                files = " or ".join(f"--stats {file}" for file in beside)
-                note = f"Statistics lie beside it, and are not applied since they may be stale. To apply them: {files}"
-                model.notes = [*(it for it in model.notes if "--stats" not in it), note]
-        if model.layers is not None:  # do the shapes agree?
-            actions = model.policy().act(np.zeros((1, *model.observation_space.shape)))
-            assert actions.shape[1:] == model.action_space.shape, "its layers do not fit its actions"
+            model = _of_another_project(path, contents.tree, snapshot, activation)
     model.path = path
     return model
 
 
-def _describe(contents: containers.Contents, snapshot: str | None) -> Description:
-    tree = contents.tree
+def _of_another_project(path: Path, tree: Any, snapshot: str | None, activation: str | None) -> ModelFile:
+    try:
+        found = _describe(tree, snapshot)
+        model = to_model(found, activation)
+        _check_shapes(model)
+    except UserError:
+        raise
+    except _MISFITS as error:
+        reason = (
+            error if isinstance(error, Refused) else "its weights are laid out for a custom network, not a known one"
+        )
+        raise UserError(f"Cannot use the model {path}: {reason}. docs/other-models.md lists what is read.") from None
+
+    normalises = found.statistics["ob_rms"] is not None or found.filter is not None
+    beside = _statistics_beside(path) if not normalises or "--stats" in " ".join(model.notes) else []
+    if beside:
+        files = " or ".join(f"--stats {file}" for file in beside)
+        note = f"Statistics lie beside it, and are not applied since they may be stale. To apply them: {files}"
+        model.notes = [*(it for it in model.notes if "--stats" not in it), note]
+    return model
+
+
+def _describe(tree: Any, snapshot: str | None) -> Description:
+    reason = model_marks.why_unusable(tree)
     if recognition.is_stable_baselines(tree):
-        return stable_baselines.read(*tree)
+        settings, weights = tree
+        is_third = isinstance(weights, Mapping) and not any("/" in name for name in weights)
+        return (stable_baselines3 if is_third else stable_baselines).read(settings, weights)
+    if reason is not None:
+        raise Refused(reason)
+    if model_marks.is_saved_policy(tree):
+        return stable_baselines3.read({**tree["data"], "policy_kwargs": tree["data"]}, tree["state_dict"])
+    if model_marks.is_saved_act(tree):
+        return baselines.read(deepq.unzip_variables(tree[0]))
     if not isinstance(tree, list) and any(name in tree for name in ("snapshots", "GaussianPolicy", "GibbsPolicy")):
         return openai_imitation.read(tree, snapshot)
     return baselines.read(tree)
 
 
-def find_model(path: Path) -> Path:
-    """The file for a checkpoint's prefix, a name that lacks its extension, or a folder: its last model."""
-    index = containers.checkpoint_index(path)
-    if index is not None:
-        return index
-    if path.is_dir():
-        found = _in_folder(path)
-        if found is not None:
-            return found
-    spelt_out = next(
-        (it for it in (Path(f"{path}.zip"), Path(f"{path}.pkl")) if it.is_file() and not path.is_file()), None
-    )
-    if spelt_out is None and path.is_dir():
-        raise UserError(f"The folder {path} holds no model, or several. Give a run folder or a model file.")
-    return spelt_out or path
-
-
-def _in_folder(folder: Path) -> Path | None:
-    for name in _MODEL_NAMES:
-        found = containers.checkpoint_index(folder / name) or folder / name
-        if found.is_file() and found.name != "checkpoint":
-            return found
-    files = [path for path in folder.iterdir() if path.is_file()]
-    numbers = {path: re.fullmatch(r"(?:model-|checkpoint-|)(\d+)(?:\.index)?", path.name) for path in files}
-    numbered = {int(match[1]): path for path, match in numbers.items() if match}
-    others = [path for path in files if path.suffix in (".index", ".zip")]
-    if numbered or len(others) == 1:
-        return numbered[max(numbered)] if numbered else others[0]
-    inner = next((it for it in (folder / "checkpoints", folder / "policies" / "final") if it.is_dir()), None)
-    return inner and _in_folder(inner)
+def _check_shapes(model: ModelFile) -> None:
+    if model.numpy_layers is not None and not model.runs_on(model.observation_space, model.action_space):
+        raise ValueError("its layers do not fit its observations and actions")
 
 
 def _statistics_beside(path: Path) -> list[Path]:

@@ -7,12 +7,10 @@ from typing import Any, Mapping
 
 import numpy as np
 
-from baselines_imit.formats.description import Description
+from baselines_imit.formats.description import NO_BOUND, Description
 from baselines_imit.runtime import tasks
 from baselines_imit.storage import statistics
 from baselines_imit.storage.limits import Refused
-
-NO_BOUND = 1e30
 
 
 def read(tree: Any, snapshot: str | None = None) -> Description:

@@ -57,6 +57,11 @@ class Dense:
         return x
 
 
+def has_channels_first(shape: tuple[int, ...], space: Space) -> bool:
+    """Whether `shape` is that of the space's images as PyTorch holds them: [channels, height, width]."""
+    return len(space.shape) == 3 and tuple(shape) == (space.shape[2], *space.shape[:2])
+
+
 @dataclass
 class Policy:
     """Raw observations -> `scalings` -> `network` -> a distribution over actions.
@@ -134,6 +139,7 @@ class Policy:
         """(actions, state) for one raw observation or a batch of them. Actions are clipped to the action space.
 
         A recurrent policy needs the state from the call before, and `mask` true where an episode has just ended.
+        Images may also have their channels first, as in stable-baselines3.
         """
         self.state = state
         self.forget(False if mask is None else mask)
@@ -141,7 +147,11 @@ class Policy:
         shape = self.observation_space.shape
         single = obs.shape == shape
         if not single and obs.shape[1:] != shape:
-            raise UserError(f"This policy takes observations of shape {shape}, or a batch of them, not {obs.shape}.")
+            if not has_channels_first(obs.shape[-3:], self.observation_space) or obs.ndim > 4:
+                raise UserError(
+                    f"This policy takes observations of shape {shape}, or a batch of them, not {obs.shape}."
+                )
+            obs, single = np.moveaxis(obs, -3, -1), obs.ndim == 3
         batch = obs[None] if single else obs
         actions = self.act(batch, None if deterministic else self.draw_noise(self.rng, (len(batch),)))
         if self._kind == "Box" and self.clips:

@@ -14,6 +14,7 @@ from baselines_imit.storage import archive, containers, recognition
 from baselines_imit.storage.limits import Refused
 
 VERSION = 1
+_MODEL_VERSION = 2  # a model file has its statistics too
 NONE: dict[str, Any] = {
     "ob_rms": None,
     "ret_rms": None,
@@ -22,7 +23,7 @@ NONE: dict[str, Any] = {
     "gamma": 0.99,
     "epsilon": 1e-8,
 }
-FILE_NAME = re.compile(r"obs?_rms\.pkl|vec_?normalize.*|rms(-\d+|\.pkl)")
+FILE_NAME = re.compile(r"obs?_rms\.pkl|vec_?normalize.*|.*vec_?norm.*\.pkl|rms(-\d+|\.pkl)")
 
 
 def moments(mean: Any, var: Any, count: Any) -> dict[str, Any]:
@@ -76,7 +77,7 @@ def _read(contents: containers.Contents) -> tuple[dict[str, Any], str]:
         return None if record is None else moments(*[record.fields[name] for name in ("mean", "var", "count")])
 
     if contents.container == "own":
-        saved = archive.unpack(contents, VERSION)
+        saved = archive.unpack(contents, _MODEL_VERSION if recognition.kind_of(contents) == "policy" else VERSION)
         return {**NONE, **saved.get("statistics", saved)}, "baselines_imit"
     if recognition.kind_of(contents) == "policy":
         named = (

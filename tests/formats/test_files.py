@@ -184,7 +184,7 @@ def test_a_cut_or_changed_file_is_refused_or_reads_the_same(name):
 
 
 def test_a_newer_version_is_refused():
-    archive.write(Path("newer"), "model", 2, {})
+    archive.write(Path("newer"), "model", 99, {})
     with pytest.raises(UserError, match="Upgrade"):
         load_policy("newer")
 

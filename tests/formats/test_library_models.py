@@ -1,0 +1,112 @@
+"""Models that stable-baselines 2 and 3 wrote themselves (foreign/write_stable_baselines*.py) act as they do there."""
+
+import pickle
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from foreign import probes
+from helpers import FOREIGN
+from numpy.testing import assert_allclose
+
+from baselines_imit import load_policy
+from baselines_imit.formats.files import read_model
+from baselines_imit.runtime.errors import UserError
+from baselines_imit.runtime.gym import spaces
+from baselines_imit.storage import containers
+from baselines_imit.storage.statistics import NONE, moments
+
+MODELS = FOREIGN / "models"
+SECOND = "ppo2-cnn ppo2-cnn-lnlstm a2c-lstm ppo2-lstm-inside ppo2-narrow dqn dqn-single dqn-cnn sac td3 td3-cnn ddpg"
+THIRD = "ppo-gsde a2c-gsde sac-gsde ars ars-linear qrdqn tqc trpo lstm ppo-cnn td3-cnn ppo-pixels ppo-dict imitation"
+
+
+def expected(name):
+    library, _, key = name.partition("-")
+    with np.load(MODELS / f"{library}.npz") as file:
+        return file[key]
+
+
+def probe_for(policy):
+    return probes.observations(getattr(policy.observation_space, "source", policy.observation_space))
+
+
+def assert_acts_as_in_its_library(policy, name):
+    obs, state, actions = probe_for(policy), None, []
+    for step in range(probes.STEPS):
+        action, state = policy.predict(probes.at_step(obs, step), state, mask=probes.episode_starts(step))
+        actions.append(action)
+    assert_allclose(actions, expected(name), atol=2e-5)
+    if "dqn" in name and name.startswith("sb-"):  # a few choices could be right by chance
+        inputs = policy.scalings[0](obs[0]) if policy.scalings else obs[0]
+        shifts = policy.network(inputs) - expected(f"{name}-values")
+        assert_allclose(shifts - shifts[:, :1], 0, atol=2e-5)
+    else:
+        assert np.ptp(expected(name), axis=(0, 1)).max() > 1e-2
+
+
+@pytest.mark.parametrize("name", [*(f"sb-{it}" for it in SECOND.split()), *(f"sb3-{it}" for it in THIRD.split())])
+def test_a_model_acts_as_in_its_library_also_once_converted(name):
+    model = read_model(MODELS / f"{name}.gz")
+    assert len(model.notes) == ("gsde" in name)
+    assert_acts_as_in_its_library(model.policy(), name)
+    model.write("converted")
+    assert_acts_as_in_its_library(load_policy("converted"), name)
+
+
+@pytest.mark.parametrize("name", SECOND.split())
+def test_weights_without_names_are_placed_by_structure(name):
+    """As stable-baselines wrote them before 2.6. The layers are as wide as the actions, so no width tells the head."""
+    model = read_model(MODELS / f"sb-{name}.gz")
+    with containers.opened(MODELS / f"sb-{name}.gz", "a model") as contents:
+        saved, weights = contents.tree
+        marks = ("target_entropy", "policy_delay", "actor_lr", "exploration_fraction")
+        kept = [key for key in (*marks, "observation_range", "normalize_observations") if key in saved]
+        settings = {key: saved[key] for key in kept}
+        settings["policy_kwargs"] = {"net_arch": saved["policy_kwargs"].get("net_arch")}
+    settings.update(observation_space=model.observation_space, action_space=model.action_space)
+    Path("listed").write_bytes(pickle.dumps((settings, list(weights.values()))))
+    assert_acts_as_in_its_library(load_policy("listed", activation="elu" if "inside" in name else None), f"sb-{name}")
+
+
+def test_a_policy_saved_without_its_learner_is_read():
+    assert_acts_as_in_its_library(load_policy(MODELS / "sb3-tqc-policy.gz"), "sb3-tqc")
+
+
+@pytest.mark.parametrize("name", ["sb3-ppo-gsde", "sb3-a2c-gsde", "sb3-sac-gsde"])
+def test_gsde_samples_with_its_own_spread(name):
+    policy = load_policy(MODELS / f"{name}.gz")
+    logstd = policy.network(probe_for(policy)[-1])[:, 4:]
+    assert_allclose(np.exp(logstd), expected(f"{name}-last-std"), rtol=1e-4)
+
+
+def test_images_may_have_their_channels_first_as_in_stable_baselines3():
+    model = read_model(MODELS / "sb3-ppo-cnn.gz")
+    env = SimpleNamespace(observation_space=spaces.Box(0, 255, (3, 44, 52), np.uint8), action_space=model.action_space)
+    policy = load_policy(model.fitted_to(env))
+    obs = np.moveaxis(probe_for(policy)[0], -1, 1)
+    assert_allclose(policy.predict(obs)[0], expected("sb3-ppo-cnn")[0], atol=2e-5)
+    assert_allclose(policy.predict(obs[1])[0], expected("sb3-ppo-cnn")[0, 1], atol=2e-5)
+
+
+def test_ddpg_clips_what_a_vec_normalize_gives_it():
+    model = read_model(MODELS / "sb-ddpg.gz")
+    statistics = {**NONE, "ob_rms": moments(np.zeros(8), np.full(8, 4.0), 9), "clipob": 50.0}
+    policy = model.with_statistics(statistics, "the test").policy()
+    assert_allclose(policy.predict(2 * probe_for(policy)[0])[0], expected("sb-ddpg")[0], atol=2e-5)
+
+
+@pytest.mark.parametrize(
+    ("name", "reason"),
+    [
+        ("crossq", "a CrossQ actor"),
+        ("custom", r"custom features extractor \(Halving\)"),
+        ("softsign", "its activation, softsign, is unknown"),
+        ("state-dict", "weights of a PyTorch network without the network|without its settings"),
+        ("module", "pickled PyTorch network"),
+    ],
+)
+def test_a_sound_model_that_cannot_be_run_is_told_what_it_is(name, reason):
+    with pytest.raises(UserError, match=f"Cannot use the model .*({reason})"):
+        load_policy(MODELS / f"sb3-{name}.gz")
