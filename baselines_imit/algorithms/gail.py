@@ -21,6 +21,7 @@ from baselines_imit.algorithms.ppo import PpoSettings
 from baselines_imit.algorithms.trpo import TrpoSettings
 from baselines_imit.common.models import Network, cnn_small, mlp
 from baselines_imit.demos.trajectory import Demonstrations
+from baselines_imit.engine import advice
 from baselines_imit.engine.adversarial import AdversarialLearner
 from baselines_imit.engine.adversarial_settings import AdversarialSettings
 from baselines_imit.engine.discriminator.base import BaseDiscriminator, Scored, mean_entropy
@@ -168,6 +169,13 @@ class Gail(AdversarialLearner):
     Settings: ClassVar[Any] = GailSettings
     discriminator_class: ClassVar[Any] = Discriminator
     generator_settings: ClassVar[dict[str, Any]] = {"trpo_mpi": TrpoAsGenerator, "ppo2": PpoAsGenerator}
+
+    def announce(self) -> None:
+        super().announce()
+        logits, form = np.array([[-1.0, 0.5]]), getattr(self.settings, "reward_form", None)
+        if form is not None and not np.allclose(self.discriminator.reward_from(logits), find_form(form)(logits)):
+            reason = f"{type(self.discriminator).__name__} has a reward of its own"
+            advice.check_effects(self.settings.chosen, {"reward_form": reason})
 
     @classmethod
     def learn(cls, *, env: Env, **kwargs: Any) -> Any:

@@ -82,7 +82,7 @@ class TrpoSettings(SilSettings, CloningSettings, OnPolicySettings):
         reasons = super().without_effect(action_space)
         if not self.sil_update:
             reasons["sil_lr"] = (
-                "it, and its other name lr, are self-imitation's, which is off. The policy's step is set by max_kl, "
+                "self-imitation is off, and here lr is another name for sil_lr. The policy's step is set by max_kl, "
                 "the value function's learning rate is vf_stepsize"
             )
         if not self.vf_iters:

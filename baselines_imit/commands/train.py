@@ -56,7 +56,7 @@ def _sections(settings: Any, values: Mapping[str, Any], only_main: bool, hidden:
     for heading, names in settings.help_groups(only_main).items():
         entries = [settings.help_entry(name, values) for name in names if name not in hidden]
         if entries:
-            sections.append("\n".join([f"{heading or 'The env'}:", *entries]))
+            sections.append("\n".join([f"{heading or 'Reading demonstration files'}:", *entries]))
     return sections
 
 

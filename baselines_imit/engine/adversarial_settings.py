@@ -29,9 +29,7 @@ class RoundSettings(Settings):
         choices=expert_data.SAMPLINGS,
     )
     g_step: int = setting(1, "Policy updates in each iteration, each on a new batch.", at_least=1)
-    d_step: int = setting(
-        1, "Discriminator steps in each iteration.", at_least=1, aliases=["n_disc_updates_per_round"], main=True
-    )
+    d_step: int = setting(1, "Discriminator steps in each iteration.", at_least=1, aliases=["n_disc_updates_per_round"])
     d_split: bool = setting(False, "Split the last batch among the d_step steps, instead of using it whole in each.")
     d_batch_size: int | None = setting(
         None,

@@ -76,7 +76,7 @@ class OutputSettings(Settings):
     save_path: str | None = setting(None, "A file for the last model.")
     checkpoint_dir: str | None = setting(None, "The folder for model-<i> and rms-<i>. A command uses its run folder.")
     save_interval: int = setting(
-        1, "Save when the iteration is a multiple of this; 0 saves only at the end.", at_least=0, main=True
+        1, "Save when the iteration is a multiple of this; 0 saves only at the end.", at_least=0
     )
     keep_last: int = setting(0, "Keep only this many saved iterations; 0 keeps all.", at_least=0)
     store_ckpt: bool = setting(False, "Save and keep every iteration, whatever save_interval and keep_last say.")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from dataclasses import dataclass
-from typing import Any, Mapping
+from typing import Any, ClassVar, Mapping
 
 from baselines_imit.common.vec_env import VecEnv, VecFrameStack, VecNormalize
 from baselines_imit.envs.training_envs import make_scoring_env, make_vec_env
@@ -22,6 +22,8 @@ ATARI_RAM_BYTES = 128
 @dataclass
 class EnvOptions(Settings):
     """A model remembers these, and they apply again whenever it runs on the same env."""
+
+    heading: ClassVar[str] = "The env"
 
     env_kwargs: dict | None = setting(
         None,

@@ -24,7 +24,7 @@ _RUN_FILES = re.compile(
 
 
 def default_folder(plan: Plan) -> Path:
-    alg, settings = plan.options.alg, plan.settings
+    alg, settings = plan.options.alg.rpartition(":")[2], plan.settings
     env = re.sub(r"[^\w.-]", "_", plan.options.env)
     if not settings.imitates:
         return Path("log", alg, env, f"seed_{settings.seed}")

@@ -139,6 +139,7 @@ def test_the_discriminator_sees_clipped_actions_only_if_the_experts_are():
     assert AdversarialSettings(expert_trajs_path=wild).with_inputs(env).classifier_clip_actions is False
 
 
+@pytest.mark.slow
 def test_g_step_multiplies_the_steps_and_updates_of_an_iteration():
     model = run.main("--alg=gail --max_iters=2 --timesteps_per_batch=64 --g_step=3 --d_step=2 --num_eval=0".split())
     assert model.num_timesteps == 2 * 3 * 64

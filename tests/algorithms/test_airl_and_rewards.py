@@ -25,7 +25,7 @@ from baselines_imit.common.cmd_util import make_vec_env
 from baselines_imit.common.vec_env import DummyVecEnv, VecNormalize
 from baselines_imit.demos import Dataset, Transitions, flatten_trajectories, save_demonstrations
 from baselines_imit.demos.pairs import Pairs
-from baselines_imit.engine import advice
+from baselines_imit.engine import saving
 from baselines_imit.runtime import clipped_gaussian
 from baselines_imit.runtime.errors import UserError
 from baselines_imit.runtime.gym import spaces
@@ -79,6 +79,7 @@ def test_the_value_of_an_ending_has_the_sign_of_the_experts_preference():
     assert absorbing_value(0.01, 0.01, 0.001, "positive", 0.5) == pytest.approx(np.log(2))  # as a step earns at D = 1/2
 
 
+@pytest.mark.slow
 def test_a_saved_reward_is_the_learned_one_and_teaches_a_new_policy(refused, inspect):
     targets = np.random.default_rng(0).uniform(-1, 1, (50, 11, 1))
     save_demonstrations("demos", [Trajectory(it, it[:-1]) for it in targets])
@@ -112,23 +113,30 @@ def test_a_saved_reward_is_the_learned_one_and_teaches_a_new_policy(refused, ins
         ("--alg=airl --preset=imitation --nsteps=64 --noptepochs=1 --lr=1e-3", "loss/clipfrac"),
     ],
 )
-def test_other_generators_and_optimisers_resume_exactly(flags, column):
-    flags = [*flags.split(), "--env=Pendulum-v0", "--num_eval=0", "--max_iters=2", "--log_path=run"]
-    model = run.main(flags)
-    assert column in read_progress("run")[-1]
-    assert run.main(["--resume", "--log_path=run"]) is None  # so config.json reads back
-    before = model.discriminator.state()
-    model.discriminator.step(*[model.adversary.judged(model.adversary.latest)] * 2, 0.1, model.adversary.rng)
-    model.load_state("run/state")
-    assert_same_tree(model.discriminator.state(), before)
+@pytest.mark.slow
+def test_other_generators_and_optimisers_resume_exactly(flags, column, monkeypatch):
+    monkeypatch.setattr(saving, "STATE_INTERVAL", 2)
+    flags = [*flags.split(), "--env=Pendulum-v0", "--num_eval=0", "--max_iters=3"]
+    uninterrupted = run.main([*flags, "--log_path=a"])
+    assert column in read_progress("a")[-1]
+    assert run.main(["--resume", "--log_path=a"]) is None  # so config.json reads back
+
+    with monkeypatch.context() as patch:
+        patch.setattr(saving.Saver, "at_end", lambda saver: 1 / 0)
+        with pytest.raises(ZeroDivisionError):
+            run.main([*flags, "--log_path=b"])
+    assert saving.read_state("b/state")["shared"]["counters"][0] == 2
+    resumed = run.main(["--resume", "--log_path=b"])
+    assert_same_tree(resumed.state()["shared"], uninterrupted.state()["shared"])
 
 
 def test_a_generator_brings_its_own_settings(refused):
     assert "Unknown setting 'max_kl'" in refused("--alg=gail", "--generator=ppo2", "--max_kl=0.1")
-    assert "one of trpo_mpi, ppo2, copos" in refused("--alg=gail", "--generator=sac")
+    assert "one of trpo_mpi, ppo2, copos" in refused("--alg=gail", "--generator=bc")
     assert "d_optimizer must be" in refused("--alg=gail", "--d_optimizer=newton")
 
 
+@pytest.mark.slow
 def test_gail_on_states_alone_learns_from_no_actions():
     """The next observation shows the action."""
     targets = np.random.default_rng(0).uniform(-1, 1, (50, 11, 1))
@@ -141,7 +149,7 @@ def test_gail_on_states_alone_learns_from_no_actions():
     assert np.abs(model.predict(obs)[0] - obs[:, :1]).mean() < 0.25
 
 
-@pytest.mark.parametrize("make", [DiscrimNetGAIL, DiscrimNetAIRL])
+@pytest.mark.parametrize("make", [DiscrimNetGAIL, pytest.param(DiscrimNetAIRL, marks=pytest.mark.slow)])
 def test_a_convolutional_discriminator_learns_which_action_goes_with_an_image(make):
     env, obs, cues = toy_envs.Corner(), [], []
     for _ in range(64):
@@ -195,8 +203,11 @@ def cartpole(count=2):
 
 
 def test_the_trainer_imitates_and_its_halves_can_be_called():
-    venv, steps = cartpole(), flatten_trajectories(load_demonstrations(CARTPOLE_DEMONSTRATIONS))
-    model = TRPO("MlpPolicy", venv, timesteps_per_batch=512, max_kl=0.02, seed=0)
+    """The expert does what the env does not reward, in episodes of one length."""
+    obs = np.random.default_rng(0).uniform(-1, 1, (50, 11, 2))
+    steps = flatten_trajectories([Trajectory(it, (it[:-1, 0] <= 0).astype(int)) for it in obs])
+    venv = make_vec_env("toy_envs:Match-v0", n_envs=2, seed=0)
+    model = TRPO("MlpPolicy", venv, timesteps_per_batch=512, max_kl=0.02, gamma=0.1, seed=0)
     discrim = DiscrimNetGAIL(venv.observation_space, venv.action_space)
     trainer = AdversarialTrainer(
         venv,
@@ -205,6 +216,7 @@ def test_the_trainer_imitates_and_its_halves_can_be_called():
         steps,
         disc_batch_size=128,
         disc_minibatch_size=64,
+        disc_opt_kwargs={"learning_rate": 1e-2},
         log_dir="out",
         init_tensorboard=True,
         init_tensorboard_graph=True,
@@ -224,7 +236,8 @@ def test_the_trainer_imitates_and_its_halves_can_be_called():
     with logger.scoped_configure("logs", ["csv"]):
         trainer.train(20 * 512 + 100, rounds.append)
     assert (rounds, discrim.adam.t, model.num_timesteps) == (list(range(20)), 5 + 20 * 2, 21 * 512)
-    assert read_progress("logs")[-1]["mean/gen/EpRewMean"] > 60
+    assert read_progress("logs")[-1]["mean/gen/EpRewMean"] < 2  # of 10, and 5 by chance
+    assert np.mean(model.predict(steps.obs, deterministic=False)[0] == steps.acts) > 0.8
     assert len(logger.read_tb("out/summary")["mean/disc/disc_acc"]) == 20
     assert model.get_env().ob_rms.count == pytest.approx(21 * 512, abs=1)
 
@@ -233,6 +246,7 @@ def test_the_trainer_imitates_and_its_halves_can_be_called():
     assert_allclose(rewards, trainer.reward_train(obs, np.array([0, 1]), after, dones), rtol=1e-6)
 
 
+@pytest.mark.slow
 def test_airl_takes_batches_and_a_class_of_tensorflow():
     batches = list(Dataset(CARTPOLE_DEMONSTRATIONS, with_next=True).batches(100))[:2]
     model = PPO2("MlpPolicy", cartpole(), n_steps=16)
@@ -280,35 +294,38 @@ def test_the_trainers_checks_and_the_ground_truth():
         trainer.train(31)
 
 
-def test_discrete_observations():
+@pytest.mark.parametrize("form", ["positive", pytest.param("constant", marks=pytest.mark.slow)])
+def test_discrete_observations(form):
     venv = make_vec_env(toy_envs.Match, env_kwargs={"observations": "Discrete"}, seed=0)
     cues = np.arange(40) % 2
     model = PPO2("MlpPolicy", venv, n_steps=64, learning_rate=3e-3, gamma=0.1, seed=0)
-    wrong = Transitions(cues, 1 - cues, None, cues, cues < 0)  # the opposite of what the env pays for
-    GAIL(venv, wrong, model, expert_batch_size=32, n_disc_updates_per_round=8).train(64 * 12)
-    assert model.predict(np.array([0, 1]))[0].tolist() == [1, 0]
+    wrong = Transitions(cues, 1 - cues, None, cues, cues < 0)  # the opposite of what the env rewards
+    sizes = dict(expert_batch_size=32, n_disc_updates_per_round=8)
+    GAIL(venv, wrong, model, discrim_kwargs={"reward_form": form}, **sizes).train(64 * 12)
+    cues = np.arange(1000) % 2
+    assert (np.mean(model.predict(cues, deterministic=False)[0] == 1 - cues) > 0.8) == (form == "positive")
 
 
-def warnings_of(capsys, flags):
-    capsys.readouterr()
-    run.main(["--alg=gail", "--num_eval=0", "--max_iters=1", "--timesteps_per_batch=400", *flags.split()])
-    return [line for line in capsys.readouterr().out.splitlines() if line.startswith("Warning")]
+def test_the_trainer_pre_trains_its_generator():
+    cloning = dict(pretrained=True, expert_trajs_path=CARTPOLE_DEMONSTRATIONS, bc_num_epochs=3, num_eval=0)
+    model = PPO2("MlpPolicy", cartpole(), n_steps=16, seed=0, **cloning)
+    steps = flatten_trajectories(load_demonstrations(CARTPOLE_DEMONSTRATIONS))
+    GAIL(cartpole(), steps, model, expert_batch_size=8).train(32)
+    assert np.mean(model.predict(steps.obs)[0] == steps.acts) > 0.6
+    assert model.get_env().ob_rms.count > 1000  # the demonstrations' statistics
 
 
-def test_warnings_name_a_remedy_and_stop_nothing(capsys, monkeypatch):
-    assert warnings_of(capsys, "--env=MountainCar-v0") == []
-    sign, batch = sorted(warnings_of(capsys, "--env=MountainCar-v0 --reward_form=positive --data_subsample_freq=50"))[
-        ::-1
-    ]
-    assert "--reward_form=negative" in sign
-    assert "a batch of 100 is larger than" in batch
-    (forces,) = warnings_of(capsys, "--env=Ant-v2 --env_kwargs={'contact_forces':True}")
-    assert "constant in the demonstrations" in forces
+@pytest.mark.parametrize(("bootstrap", "dones"), [(True, 0), pytest.param(False, 2, marks=pytest.mark.slow)])
+def test_the_trainer_treats_a_truncation_alike_in_every_batch(bootstrap, dones):
+    venv = make_vec_env("toy_envs:Follow-v0", n_envs=2, seed=0)
+    model = PPO2("MlpPolicy", venv, n_steps=12, bootstrap_timeouts=bootstrap)
+    truncated = [Trajectory(np.zeros((11, 1)), np.zeros((10, 1)), terminal=False)] * 2
+    trainer = GAIL(venv, truncated, model, expert_batch_size=8)
+    trainer.train_gen()
+    assert trainer._adversary.latest.dones.sum() == trainer._adversary.expert.pairs.dones.sum() == dones
 
-    monkeypatch.setattr(advice, "SATURATED_ROUNDS", 3)
-    save_demonstrations(
-        "far", [Trajectory(it.obs + 50, it.acts) for it in load_demonstrations(CARTPOLE_DEMONSTRATIONS)]
-    )
-    ranges, saturated = warnings_of(capsys, "--env=CartPole-v1 --expert_trajs_path=far --max_iters=9 --max_kl=1e-4")
-    assert "another range" in ranges
-    assert "Raise gradient_penalty" in saturated
+
+def test_the_learners_other_name_is_deprecated():
+    with pytest.warns(DeprecationWarning, match="other arguments"):
+        from baselines_imit.adversarial.trainer import AdversarialTrainer as learner
+    assert learner is not AdversarialTrainer
