@@ -35,3 +35,10 @@ def test_a_learners_page_names_real_settings(page, capsys):
     named = {name for row in rows for name in re.findall(r"`(\w+)`", row.split("|")[1])}
     assert named
     assert named <= real
+
+
+def test_the_guide_shows_the_examples_as_they_are():
+    blocks = [it.partition("\n") for it in code_blocks(DOCS / "extending.md", "python") if it.startswith("# examples/")]
+    assert len(blocks) >= 2
+    for header, _, code in blocks:
+        assert (ROOT / header[2:]).read_text().endswith(code)

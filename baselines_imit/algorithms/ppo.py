@@ -48,6 +48,7 @@ NO_CLIPPING = 1e30
 class PpoSettings(SilSettings, CloningSettings, OnPolicySettings):
     heading: ClassVar[str] = "PPO"
     trains_recurrent: ClassVar[bool] = True
+    counts_steps_per_rank: ClassVar[bool] = True
 
     total_timesteps: int = setting(
         0, "Stop before this many env steps are passed, on each rank.", at_least=0, aliases=["num_timesteps"], main=True

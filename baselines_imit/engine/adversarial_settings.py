@@ -67,6 +67,7 @@ class AdversarialSettings(RoundSettings, DiscriminatorSettings, DemonstrationSet
 
     imitates: ClassVar[bool] = True
     generates: ClassVar[bool] = False
+    counts_steps_per_rank: ClassVar[bool] = False
     learner_class: ClassVar[Any] = None  # of the class that has the settings of all three
 
     generator: str | None = setting(

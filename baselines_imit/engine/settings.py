@@ -97,6 +97,7 @@ class TrainingSettings(OutputSettings, PolicySettings, BudgetSettings):
     imitates: ClassVar[bool] = False
     generates: ClassVar[bool] = False  # whether the learner can be an adversarial learner's generator
     save_path_is_folder: ClassVar[bool] = False  # and load_path then means evaluate
+    counts_steps_per_rank: ClassVar[bool] = False  # whether total_timesteps is the budget of each rank
     needs_env: ClassVar[bool] = True
     trains_recurrent: ClassVar[bool] = False
 

@@ -177,7 +177,7 @@ def check_budget(plan: Plan, folder: Path, model_folder: Path, state: Mapping[st
     if budget == before:
         return
     iteration, steps, episodes = state["shared"]["counters"]
-    if getattr(plan.settings, "counts_steps_per_rank", plan.options.alg == "ppo2"):
+    if plan.settings.counts_steps_per_rank:
         steps = iteration * plan.settings.batch_size(plan.options.num_env)
     used = {"total_timesteps": steps, "max_iters": iteration, "max_episodes": episodes}
     name, limit = next(iter(budget.items()), (next(iter(before), "max_iters"), 0))

@@ -4,7 +4,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from baselines_imit.ppo2 import ppo2
 from helpers import CARTPOLE_DEMONSTRATIONS
 
 from baselines_imit import Trajectory, envs, load_demonstrations, logger, run
@@ -12,6 +11,7 @@ from baselines_imit.commands.train import plan_from
 from baselines_imit.demos import save_demonstrations
 from baselines_imit.demos.trajectory import Demonstrations
 from baselines_imit.engine import advice
+from baselines_imit.ppo2 import ppo2
 
 
 @pytest.fixture

@@ -10,10 +10,9 @@ from typing import Callable, List, Optional, Union
 
 import numpy as np
 import pytest
-from baselines_imit.adversarial import DiscrimNetGAIL
-from baselines_imit.gail import gail
 
 from baselines_imit import envs, load_policy, load_reward, run
+from baselines_imit.adversarial import DiscrimNetGAIL
 from baselines_imit.algorithms.gail import Discriminator, Gail
 from baselines_imit.commands.train import help_text, plan_from
 from baselines_imit.common.networks import make_network
@@ -21,6 +20,7 @@ from baselines_imit.demos.pairs import Pairs
 from baselines_imit.engine.discriminator import base
 from baselines_imit.engine.on_policy import OnPolicySettings
 from baselines_imit.engine.settings import Schedule, setting
+from baselines_imit.gail import gail
 from baselines_imit.runtime import imports
 from baselines_imit.runtime.errors import UserError
 from baselines_imit.runtime.gym import spaces
