@@ -116,7 +116,7 @@ def _unfinished(trials: Sequence[Trial], folder: Path) -> list[Trial]:
             notes = [f"It began with --{name}, and keeps that." for name in earlier.flags if name not in given]
             if earlier.is_finished:
                 with contextlib.suppress(UserError), contextlib.redirect_stdout(sys.stderr):
-                    finished, more = trial_checks.is_finished(plan_from(trial.flags(folder)), list(trial.settings))
+                    finished, more = trial_checks.is_finished(plan_from(trial.flags(folder)))
                     notes += more if finished else []
         if finished or notes:
             say(" ".join([f"{trial.name}:", *(["finished already."] if finished else []), *notes]))

@@ -58,12 +58,12 @@ def _read_inputs(plan: Plan) -> tuple[Plan, dict[str, Any]]:
     return plan, inputs.fingerprints(plan, opened)
 
 
-def is_finished(plan: Plan, typed: Sequence[str]) -> tuple[bool, list[str]]:
+def is_finished(plan: Plan) -> tuple[bool, list[str]]:
     """As `--resume` would judge it, with its notes. A trial that it would refuse is left to start and say why."""
     folder = user_path(plan.options.log_path or "")
     try:
         plan, fingerprints = _read_inputs(plan)
-        status, notes = resume.check(plan, folder, folder, fingerprints, typed)
+        status, notes = resume.check(plan, folder, folder, fingerprints)
     except UserError:
         return False, []
     return status == "finished", notes
