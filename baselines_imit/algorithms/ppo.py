@@ -129,8 +129,16 @@ class PpoLearner(OnPolicyLearner):
 
     def __init__(self, env: Env, settings: PpoSettings) -> None:
         super().__init__(env, settings)
-        agent, pi = self.agent, self.agent.pi
-        settings.check_minibatches(agent.venv.num_envs, recurrent=pi.S is not None)
+        agent = self.agent
+        settings.check_minibatches(agent.venv.num_envs, recurrent=agent.pi.S is not None)
+        with agent.building("adam"):
+            self.optimizers["ppo"] = adam = MpiAdam(agent.trainable(), epsilon=1e-5)
+        self.build_loss()
+        self.sil = SelfImitation(self, adam) if settings.sil_update else None
+
+    def build_loss(self) -> None:
+        """Called again if a coefficient is changed during training."""
+        agent, pi, settings = self.agent, self.agent.pi, self.settings
         with agent.building("ppo"):
             actions = pi.pdtype.sample_placeholder([None])
             targets = tf.placeholder(tf.float32, [None])
@@ -144,11 +152,10 @@ class PpoLearner(OnPolicyLearner):
             policy_loss, value_loss, entropy = losses[:3]
             loss = policy_loss - settings.ent_coef * entropy + settings.vf_coef * value_loss
 
-            self.optimizers["ppo"] = adam = MpiAdam(agent.trainable(), epsilon=1e-5)
+            adam = self.optimizers["ppo"]
             self.driver = MinibatchDriver(
                 "PPO", inputs, loss, adam, losses, settings.max_grad_norm, settings.mpi_rank_weight
             )
-        self.sil = SelfImitation(self, adam) if settings.sil_update else None
 
     def losses(
         self,
@@ -249,7 +256,9 @@ class PpoLearner(OnPolicyLearner):
         planned = self.planned_iterations
         if planned is None:
             return super().fraction_left
-        return max(0.0, 1 - self.iteration / planned) if planned else 0.0
+        if self.iteration >= planned:
+            return 0.0
+        return 1 - (self.iteration - self.first_iteration) / (planned - self.first_iteration)
 
     def iterate(self) -> Iterator[PpoLearner]:
         """Saves checkpoints/<update> in the logger's folder. A command saves in its run folder instead."""

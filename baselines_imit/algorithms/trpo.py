@@ -230,7 +230,7 @@ class TrustRegionLearner(OnPolicyLearner):
     def __init__(self, env: Env, settings: TrpoSettings) -> None:
         super().__init__(env, settings, settings.whole_episodes)
         agent = self.agent
-        self.policy_step = self.make_policy_step()
+        self.build_loss()
         self.sil: SelfImitation | None = None
         with agent.building("value_fit"):
             targets = tf.placeholder(tf.float32, [None])
@@ -240,6 +240,10 @@ class TrustRegionLearner(OnPolicyLearner):
             if settings.sil_update:
                 self.optimizers["sil"] = adam = MpiAdam(agent.trainable(), epsilon=1e-5)
                 self.sil = SelfImitation(self, adam)
+
+    def build_loss(self) -> None:
+        """Called again if a coefficient is changed during training."""
+        self.policy_step = self.make_policy_step()
 
     def make_policy_step(self) -> TrustRegionStep:
         return TrustRegionStep(self.agent, self.settings.ent_coef, self.settings.cg_iters, self.settings.cg_damping)

@@ -72,6 +72,11 @@ class BaseLearner(ABC):
         self.seconds = 0.0
         self.history: list[tuple[int, float]] = []  # the steps and the mean return after each iteration
         self.recent_episodes.clear()
+        self.start_budget()
+
+    def start_budget(self) -> None:
+        """`fraction_left` is 1 from here, for a model that trains in stages."""
+        self.first_step, self.first_iteration = self.counted_steps, self.iteration
 
     @property
     def num_timesteps(self) -> int:
@@ -91,13 +96,13 @@ class BaseLearner(ABC):
     def fraction_left(self) -> float:
         """Of the run's budget: 1 at the start, and 0 once it is spent or if there is none."""
         settings = self.settings
-        for used, limit in (
-            (self.counted_steps, settings.total_timesteps),
-            (self.iteration, settings.max_iters),
-            (self.num_episodes, settings.max_episodes),
+        for first, now, limit in (
+            (self.first_step, self.counted_steps, settings.total_timesteps),
+            (self.first_iteration, self.iteration, settings.max_iters),
+            (0, self.num_episodes, settings.max_episodes),
         ):
-            if limit:
-                return max(0.0, 1 - used / limit)
+            if now < limit:
+                return 1 - (now - first) / (limit - first)
         return 0.0
 
     def iterate(self: L) -> Iterator[L]:

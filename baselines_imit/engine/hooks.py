@@ -48,6 +48,8 @@ class Hooks:
                 "values": lambda: self._judge()[0],
                 "neglogpacs": lambda: self._judge()[1],
                 "log_probs": lambda: -self._judge()[1],
+                "update": lambda: learner.iteration + 1,
+                "n_updates": lambda: learner.planned_iterations,
                 # The names of stable-baselines' TRPO, for the first env.
                 "observation": lambda: self._locals["obs"][0],
                 "action": lambda: self._locals["actions"][0],
@@ -72,7 +74,7 @@ class Hooks:
             {"self": learner.face},
             pi=learner,
             env=learner.agent.venv,
-            total_timesteps=learner.settings.total_timesteps,
+            total_timesteps=getattr(learner.face, "asked_timesteps", learner.settings.total_timesteps),
             iters_so_far=learner.iteration,
             timesteps_so_far=learner.num_timesteps,
             episodes_so_far=learner.num_episodes,

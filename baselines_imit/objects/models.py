@@ -2,71 +2,43 @@
 
 from __future__ import annotations
 
-import contextlib
 import dataclasses
-import itertools
-import sys
-from typing import Any, ClassVar, Iterator, Mapping, TypeVar
+import difflib
+from typing import Any, ClassVar, Mapping, TypeVar
 
-import numpy as np
-
-from baselines_imit import logger
 from baselines_imit.algorithms.copos import CoposLearner, CoposSettings
 from baselines_imit.algorithms.ppo import PpoLearner, PpoSettings
 from baselines_imit.algorithms.trpo import TrpoSettings, TrustRegionLearner
 from baselines_imit.callbacks import as_callback
-from baselines_imit.common.models import mlp
-from baselines_imit.common.vec_env import DummyVecEnv, VecEnv, VecNormalize
+from baselines_imit.common.misc_util import set_global_seeds
+from baselines_imit.common.vec_env import VecEnv
+from baselines_imit.common.vec_env.vec_normalize import unwrap_vec_normalize
+from baselines_imit.engine.randomness import Streams
 from baselines_imit.engine.settings import LIMITS
+from baselines_imit.envs import sharing
 from baselines_imit.envs.stand_in import StandIn
 from baselines_imit.envs.training_envs import make_vec_env
-from baselines_imit.formats.files import announce, read_model
-from baselines_imit.runtime import expressions, mpi, spaces
-from baselines_imit.runtime.errors import UserError, did_you_mean
-from baselines_imit.storage.files import PathLike, user_path
+from baselines_imit.objects import changes, files, pretraining
+from baselines_imit.objects.logs import own_logger
+from baselines_imit.objects.members import Members
+from baselines_imit.objects.policies import POLICIES, policy_name, policy_settings
+from baselines_imit.runtime import mpi, notices, spaces
+from baselines_imit.runtime.errors import UserError
+from baselines_imit.storage.files import PathLike
+
+__all__ = ["COPOS", "POLICIES", "PPO2", "TRPO", "Model", "policy_settings"]
 
 M = TypeVar("M", bound="Model")
 
-POLICIES = {
-    "MlpPolicy": {"network": "mlp", "value_network": "copy"},
-    "CnnPolicy": {"network": "cnn", "value_network": "shared"},
-    "MlpLstmPolicy": {"network": "lstm(nlstm=256)", "value_network": "shared"},
-    "MlpLnLstmPolicy": {"network": "lstm(nlstm=256, layer_norm=True)", "value_network": "shared"},
-    "CnnLstmPolicy": {"network": "cnn_lstm(nlstm=256)", "value_network": "shared"},
-    "CnnLnLstmPolicy": {"network": "cnn_lnlstm(nlstm=256)", "value_network": "shared"},
-}
 _IGNORED = ("n_cpu_tf_sess", "full_tensorboard_log", "_init_setup_model")
-_NOT_SAVED = (*LIMITS, "init_path", "load_path", "transfer_weights", "checkpoint_dir", "save_path")
+_DERIVED = ("n_batch", "n_envs", "observation_space", "action_space")  # scripts set them by hand after a change
 
 
-def policy_settings(policy: str, policy_kwargs: Mapping[str, Any]) -> dict[str, Any]:
-    """A policy's name and keywords as the learners' settings. `net_arch` is [shared widths..., dict(pi=[], vf=[])]."""
-    if not isinstance(policy, str) or policy not in POLICIES:
-        raise UserError(
-            f"Unknown policy {policy!r}.{did_you_mean(str(policy), POLICIES)} Give one of: {', '.join(POLICIES)}."
-        )
-    names = {"act_fun": "activation", "activation_fn": "activation", "n_lstm": "nlstm", "layers": "num_hidden"}
-    settings: dict[str, Any] = {**POLICIES[policy], **{names.get(key, key): it for key, it in policy_kwargs.items()}}
-    if "log_std_init" in settings:
-        settings["init_std"] = float(np.exp(settings.pop("log_std_init")))
-    arch = settings.pop("net_arch", None)
-    if arch is not None:
-        arch = [arch] if isinstance(arch, dict) else list(arch)
-        own = arch.pop() if arch and isinstance(arch[-1], dict) else {}
-        if policy != "MlpPolicy" or set(own) - {"pi", "vf"}:
-            raise UserError("net_arch is for MlpPolicy, and is written as [128, dict(pi=[64], vf=[32])].")
-        settings.update(num_hidden=[*arch, *own.get("pi", [])], shared_layers=len(arch))
-        settings["value_network"] = mlp(
-            num_hidden=list(own.get("vf", [])), activation=settings.get("activation", "tanh")
-        )
-    return settings
-
-
-class Model:
-    """Holds a learner, to which it passes on `step`, `value`, `predict`, `num_timesteps`, `n_batch` and the rest.
+class Model(Members):
+    """Holds a learner, to which it passes on `predict`, `num_timesteps`, `n_batch` and the rest.
 
     `env` is an env, a VecEnv or an id. The other keywords are the learner's settings, which can be read and set as
-    attributes. `predict` takes raw observations, even if the env has a VecNormalize.
+    attributes, between calls of `learn` or from a callback.
     """
 
     learner_class: ClassVar[Any]
@@ -75,7 +47,7 @@ class Model:
 
     def __init__(
         self,
-        policy: str,
+        policy: Any,
         env: Any,
         policy_kwargs: Mapping[str, Any] | None = None,
         tensorboard_log: PathLike | None = None,
@@ -83,11 +55,19 @@ class Model:
         verbose: int = 0,
         **settings: Any,
     ) -> None:
+        self.policy, self.policy_kwargs = policy_name(policy), policy_kwargs or {}
         self.tensorboard_log, self.verbose = tensorboard_log, verbose
+        self.lost_functions: list[str] = []  # settings that a file could not hold, and that must be given again
+        self.assumed_settings: list[str] = []  # the same for another project's file, where the default is taken
+        self._is_learning = False
+        self._steps_ever = 0  # which no call of `learn` resets
+        self._env_state: dict[Any, Any] = {}  # the env's attributes that training moves, as it left them
+
         given = {name: value for name, value in settings.items() if name not in _IGNORED}
-        layers = (self.defaults, policy_settings(policy, policy_kwargs or {}), given, {"seed": seed})
+        layers = (self.defaults, policy_settings(policy, self.policy_kwargs), given, {"seed": seed})
         self._build(env, self.settings_class.from_kwargs(self.settings_class.layered(*layers)))
-        self._unknown: list[str] = []  # settings that a file could not hold
+        self._is_new = self.learner.settings.start_model is None  # whether its weights still suit any inputs
+        self._seed_env(self.learner.settings.seed)
 
     def _build(self, env: Any, settings: Any) -> None:
         if isinstance(env, str):
@@ -98,8 +78,12 @@ class Model:
         learner.face, learner.collector.clips = self, spaces.is_box(learner.agent.venv.action_space)
         self._has_env = not isinstance(getattr(env, "envs", [None])[0], StandIn)
         learner.agent.normalizer.adopted &= self._has_env  # with no env, `step` takes raw observations
-        if settings.seed is not None and self._has_env:
-            learner.agent.venv.seed(settings.seed + 10000 * mpi.world().rank)
+        self._loss = changes.LossSettings(learner)
+        self._changed: set[str] = set()  # the settings that wait for the learner to be built again
+
+    def _seed_env(self, seed: int | None) -> None:
+        if seed is not None and self._has_env:
+            self.learner.agent.venv.seed(seed + 10000 * mpi.world().rank)
 
     def __getattr__(self, name: str) -> Any:
         if name == "learner":
@@ -109,16 +93,45 @@ class Model:
         return getattr(self.learner, name) if is_learners else getattr(self.learner.settings, setting)
 
     def __setattr__(self, name: str, value: Any) -> None:
-        """Setting a setting rebuilds the graph at the next `learn`, since some are part of it."""
-        setting = self.settings_class.spellings().get(name)
-        if name == "num_timesteps":
-            self.learner.counted_steps = value
-        elif setting is None:
+        spellings = self.settings_class.spellings()
+        if name in spellings:
+            self._change_setting(spellings[name], value)
+        elif name == "num_timesteps":
+            self.learner.counted_steps = value - self.learner.uncounted_steps
+        elif name == "env":
+            self.set_env(value)
+        elif name not in _DERIVED:
+            is_new = name not in vars(self) and not name.startswith("_")
+            nearest = difflib.get_close_matches(name, spellings, n=1, cutoff=0.9) if is_new else []
+            if nearest:
+                notices.warn(f"Setting model.{name} has no effect on training. Did you mean '{nearest[0]}'?")
             super().__setattr__(name, value)
-        else:
-            checked = dataclasses.replace(self.learner.settings, **{setting: value})
-            setattr(self.learner.settings, setting, getattr(checked, setting))
-            self._unknown, self._stale = [it for it in self._unknown if it != setting], True
+
+    def _change_setting(self, name: str, value: Any) -> None:
+        settings = self.learner.settings
+        changed = dataclasses.replace(settings, **{name: value})
+        is_in_loss = name in changes.IN_THE_LOSS and not getattr(settings, "sil_update", 0)
+        takes_effect_now = is_in_loss or (name in changes.READ_AT_EACH_UPDATE and self._suits_learner(changed))
+        differs = getattr(changed, name) != getattr(settings, name)
+        if differs and self._is_learning and not takes_effect_now and name != "seed":
+            raise UserError(f"{name} cannot become {value!r} during learn. Set it between two calls of learn.")
+        setattr(settings, name, getattr(changed, name))
+        self.lost_functions = [lost for lost in self.lost_functions if lost != name]
+        self.assumed_settings = [lost for lost in self.assumed_settings if lost != name]
+        if name == "seed":
+            self.set_random_seed(settings.seed)
+        elif not differs:
+            return
+        elif name in changes.READ_AT_THE_START:
+            notices.warn(f"Setting {name} has no effect on a model that is built. Give it to the constructor or learn.")
+        elif is_in_loss:
+            self._loss.apply(name)
+        elif not takes_effect_now:
+            self._changed.add(name)
+
+    def _suits_learner(self, settings: Any) -> bool:
+        """Whether the learner can go on with these settings as it is built."""
+        return True
 
     @property
     def env(self) -> VecEnv | None:
@@ -129,16 +142,63 @@ class Model:
 
     def set_env(self, env: Any) -> None:
         """Keeps the weights, the statistics, the optimiser and the counters. The number of envs may change."""
-        old = self.learner
-        self._build(
-            env,
-            dataclasses.replace(old.settings, init_path=old.agent.model_file(), load_path=None, transfer_weights=False),
-        )
-        fresh = self.learner.state()
-        shared = old.state()["shared"]
+        if self._is_learning:
+            raise UserError("set_env cannot be called during learn. Stop by returning False, set it, and learn on.")
+        old, changed = self.learner, self._changed
+        is_same_env = env is self.get_env()
+        start = self._as_start_for(env)
+        self._build(env, dataclasses.replace(old.settings, init_path=start, load_path=None, transfer_weights=False))
+        new = self.learner
+        new.agent.knows_its_inputs = old.agent.knows_its_inputs
+
+        fresh, earlier = new.state(), old.state()
+        shared, own = {**earlier["shared"], "agent": fresh["shared"]["agent"]}, fresh["own"]
         shared["optimizers"] = {**fresh["shared"]["optimizers"], **shared["optimizers"]}
-        self.learner.restore({"shared": shared, "own": fresh["own"]})
-        self.learner.collector.rng, self.learner.shuffles, self._stale = old.collector.rng, old.shuffles, False
+        if is_same_env and not any(name.startswith("sil_") for name in changed):
+            own = {**earlier["own"], "validation": own["validation"]}
+        new.restore({"shared": shared, "own": own})
+        new.collector.rng, new.shuffles = old.collector.rng, old.shuffles
+        new.predict_rng = old.predict_rng
+        if is_same_env:
+            new.collector.go_on_from(old.collector)
+            return
+        self._env_state = {}
+        if not self._steps_ever:
+            self._seed_env(new.settings.seed)
+        elif new.settings.seed is not None and not sharing.are_shared(old.agent.venv, new.agent.venv):
+            # The first seed would replay the episodes that the model has trained on.
+            self._seed_env(int(new.agent.streams.shared(f"env after {self._steps_ever} steps").integers(2**30)))
+
+    def _as_start_for(self, env: Any) -> Any:
+        """The model as a file. One that has learned nothing yet leaves the env's normalisation as it is."""
+        agent, wrapper = self.learner.agent, unwrap_vec_normalize(env)
+        file = agent.model_file()
+        if agent.knows_its_inputs or (self._is_new and agent.pi.rms is not None):
+            return file
+        if self._is_new and wrapper is not None and not file.scalings:
+            file = dataclasses.replace(file, statistics=wrapper.statistics())
+        return dataclasses.replace(file, origin="not trained here")
+
+    def setup_model(self) -> None:
+        """Starts again from new weights and a new optimiser, with today's settings."""
+        learner = self.learner
+        if learner.agent.knows_its_inputs or not self._is_new:
+            notices.warn("setup_model discards the trained weights. A new setting or env takes effect without it.")
+        self._build(learner.get_env(), dataclasses.replace(learner.settings, init_path=None, load_path=None))
+        self._is_new = True
+        self._seed_env(self.learner.settings.seed)
+
+    def set_random_seed(self, seed: int | None) -> None:
+        """Seeds the global generators, the env, the action noise and the shuffles. The weights stay."""
+        if seed is None:
+            return
+        set_global_seeds(seed)
+        self._seed_env(seed)
+        self.action_space.seed(seed)
+        learner, streams = self.learner, Streams(seed)
+        learner.settings.seed, learner.agent.streams = seed, streams
+        learner.collector.rng, learner.shuffles = streams.own("actions"), streams.own("value minibatches")
+        learner.predict_rng = streams.own("predict")
 
     def learn(
         self: M,
@@ -148,82 +208,86 @@ class Model:
         tb_log_name: str | None = None,
         reset_num_timesteps: bool = True,
     ) -> M:
-        """Trains for `total_timesteps` more steps. A function given as `callback` is called at every step."""
-        if not self._has_env:
-            raise UserError("This model has no env to learn in. Call set_env, or give one to load.")
-        if self._unknown:
-            raise UserError(f"The file could not hold the function {self._unknown[0]}. Give it to load again.")
-        if vars(self).get("_stale"):
+        """Trains for `total_timesteps` more steps, over which schedules run. A function is called at every step."""
+        self._check_ready()
+        if self._changed:
             self.set_env(self.get_env())
         learner = self.learner
+        before = sharing.attributes_of(learner.agent.venv)
+        if any(before.get(key) != value for key, value in self._env_state.items()):
+            learner.collector.interrupt()  # the script has stepped or reset the env
         if reset_num_timesteps:
-            learner.reset_counters()
-            learner.collector.restart()
+            self._start_again()
+
         limits = {**dict.fromkeys(LIMITS, 0), **self._limit(int(total_timesteps))}
         callback = None if callback is None else as_callback(callback)
         learner.settings = dataclasses.replace(learner.settings, callback=callback, log_interval=log_interval, **limits)
-        with self._own_logger(tb_log_name or type(self).__name__, new_run=reset_num_timesteps):
-            learner.run()
+        learner.start_budget()
+        self.asked_timesteps = int(total_timesteps)  # for callbacks
+        first_step, self._is_learning = learner.num_timesteps, True
+        try:
+            with own_logger(self, tb_log_name or type(self).__name__, new_run=reset_num_timesteps):
+                learner.run()
+        except BaseException:  # such as Ctrl-C in a rollout, after which the script may learn on
+            learner.collector.interrupt()
+            learner.uncounted_steps = 0
+            raise
+        finally:
+            self._is_learning = False
+            self._steps_ever += max(0, learner.num_timesteps - first_step)
+        after = sharing.attributes_of(learner.agent.venv)
+        self._env_state = {key: it for key, it in after.items() if key in self._env_state or it != before.get(key)}
         return self
+
+    def _check_ready(self) -> None:
+        if not self._has_env:
+            raise UserError("This model has no env to learn in. Call set_env, or give one to load.")
+        if self.lost_functions:
+            raise UserError(f"The file could not hold the function {self.lost_functions[0]}. Give it to load again.")
+        for name in self.assumed_settings:
+            notices.warn(
+                f"The model's file holds {name} as Python code, which is never run, so it is now "
+                f"{getattr(self, name)}. Give it to load, or set it."
+            )
+
+    def _start_again(self) -> None:
+        learner = self.learner
+        if self._steps_ever and learner.num_timesteps and not learner.num_episodes:
+            notices.warn(
+                "No episode ended in the last call of learn, and this one starts new episodes, so their later steps "
+                "are never reached. Give reset_num_timesteps=False to go on with them."
+            )
+        learner.reset_counters()
+        learner.collector.restart()
 
     def _limit(self, steps: int) -> dict[str, int]:
         return {"total_timesteps": self.learner.num_timesteps + steps}
 
-    @contextlib.contextmanager
-    def _own_logger(self, name: str, new_run: bool) -> Iterator[None]:
-        """Writes to the logger that the caller configured, if any, and to this model's own outputs."""
-        outer, is_root = logger.Logger.CURRENT, mpi.world().rank == 0
-        own: list[logger.KVWriter] = []
-        if outer is None and self.verbose and is_root:
-            own.append(logger.HumanOutputFormat(sys.stdout))
-        if self.tensorboard_log is not None and is_root:
-            folders = (user_path(self.tensorboard_log) / f"{name}_{number}" for number in itertools.count(1))
-            taken = sum(1 for _ in itertools.takewhile(lambda folder: folder.exists(), folders))
-            folder = user_path(self.tensorboard_log) / f"{name}_{max(1, taken + new_run)}"
-            own.append(logger.TensorBoardOutputFormat(folder, step_of=lambda: self.learner.num_timesteps))
-        logger.Logger.CURRENT = logger.Logger(
-            outer.dir if outer else None, [*(outer.output_formats if outer else []), *own]
-        )
-        try:
-            yield
-        finally:
-            logger.Logger.CURRENT = outer
-            for output in own:
-                output.close()
+    def pretrain(
+        self: M,
+        dataset: Any,
+        n_epochs: int = 10,
+        learning_rate: float = 1e-4,
+        adam_epsilon: float = 1e-8,
+        val_interval: int | None = None,
+    ) -> M:
+        """Behavioural cloning on an ExpertDataset, a path or trajectories, with raw observations."""
+        pretraining.pretrain(self, dataset, n_epochs, learning_rate, adam_epsilon, val_interval)
+        return self
 
-    def save(self, save_path: PathLike) -> None:
-        """Writes a model file with the settings in it. A name without an extension gets .zip."""
-        path, settings = user_path(save_path), self.learner.settings
-        saved = {name: value for name, value in settings.as_dict().items() if name not in _NOT_SAVED}
-        functions = [name for name in saved if callable(getattr(settings, name)) and str(saved[name]).startswith("<")]
-        training = {
-            "class": type(self).__name__,
-            "settings": {name: value for name, value in saved.items() if name not in functions},
-            "functions": [*self._unknown, *functions],
-            "counters": [self.learner.iteration, self.learner.num_timesteps],
-        }
-        model = dataclasses.replace(self.learner.agent.model_file(), training=training)
-        model.write(path if path.suffix else path.with_name(f"{path.name}.zip"))
+    def save(self, save_path: Any, cloudpickle: bool = False) -> None:
+        """Writes a model file with the settings in it, and never a pickle. A name without an extension gets .zip."""
+        files.save(self, save_path)
 
     @classmethod
-    def load(cls: type[M], load_path: PathLike, env: Any = None, **kwargs: Any) -> M:
-        """From any model file or run folder. `kwargs` replace the saved settings, and what a file lacks is default."""
-        file = mpi.world().from_root(lambda: announce(read_model(load_path)))
-        training = file.training if file.training.get("class") == cls.__name__ else {}
-        known, given = cls.settings_class.spellings(), cls.settings_class.canonical(kwargs)
-        architecture = {name: value for name, value in file.architecture().items() if name in known}
-        settings = {**training.get("settings", {}), **architecture, **given, "init_path": file}
-        if env is None:
-            count = settings.get("nminibatches", 4) if "lstm" in str(settings.get("network")) else 1
-            stand_in = StandIn(
-                file.observation_space, file.action_space, file.env_id, expressions.parse(file.env_kwargs)
-            )
-            env = DummyVecEnv([lambda: stand_in] * count)
-            env = VecNormalize(env, ob=False) if file.statistics["ret_rms"] else env  # to keep those statistics
-        model = cls("MlpPolicy", env, **settings)
-        model.learner.iteration, model.learner.counted_steps = training.get("counters", (0, 0))
-        model._unknown = [name for name in training.get("functions", []) if name not in given]
-        return model
+    def load(
+        cls: type[M], load_path: Any, env: Any = None, custom_objects: Mapping[str, Any] | None = None, **kwargs: Any
+    ) -> M:
+        """From any model file or run folder. `custom_objects` and `kwargs` replace the saved settings.
+
+        What a file lacks is default. `stats` and `activation` are those of `load_policy`.
+        """
+        return files.load(cls, load_path, env, custom_objects or {}, kwargs)
 
 
 class PPO2(Model):
@@ -231,7 +295,20 @@ class PPO2(Model):
     defaults: ClassVar[dict[str, Any]] = {"nsteps": 128, "ent_coef": 0.01, "lr": 2.5e-4}
 
     def _limit(self, steps: int) -> dict[str, int]:
-        return {"max_iters": self.learner.iteration + steps // self.learner.n_batch}
+        batch = self.learner.n_batch
+        if 0 < steps < batch:
+            notices.warn(
+                f"learn({steps}) trains nothing, since a batch takes {batch} steps (n_steps x n_envs). "
+                "Give more steps, or lower n_steps."
+            )
+        return {"max_iters": self.learner.iteration + steps // batch}
+
+    def _suits_learner(self, settings: Any) -> bool:
+        try:
+            settings.check_minibatches(self.n_envs, recurrent=self.learner.agent.pi.S is not None)
+        except UserError:
+            return False
+        return True
 
 
 class TRPO(Model):

@@ -173,6 +173,7 @@ def test_an_expert_run(capsys):
     assert "over 2 stochastic episodes" in capsys.readouterr().out
 
 
+@pytest.mark.slow
 def test_an_expert_in_subprocesses_on_a_zero_reward():
     options = dict(num_vec=2, parallel=True, normalize=False, reward_type="zero", rollout_save_n_timesteps=1)
     kwargs = {"model_class": "trpo", "timesteps_per_batch": 64}

@@ -1,5 +1,6 @@
 """PPO2, TRPO and COPOS in the style of stable-baselines, and the callbacks."""
 
+import functools
 from pathlib import Path
 
 import numpy as np
@@ -16,11 +17,13 @@ from baselines_imit.runtime.tf import tf
 SMALL = {PPO2: dict(n_steps=32), TRPO: dict(timesteps_per_batch=32), COPOS: dict(timesteps_per_batch=32, beta=0)}
 
 
-def counting(ends_at=4, n_envs=2):
-    return PPO2("MlpPolicy", make_vec_env(toy_envs.Counter, n_envs, env_kwargs={"ends_at": ends_at}), n_steps=8)
+@functools.lru_cache(maxsize=None)
+def counting():
+    """One model for all tests, since each call of `learn` starts its counters and episodes again."""
+    return PPO2("MlpPolicy", make_vec_env(toy_envs.Counter, 2, env_kwargs={"ends_at": 4}), n_steps=8)
 
 
-@pytest.mark.parametrize("cls", SMALL)
+@pytest.mark.parametrize("cls", [PPO2, *(pytest.param(cls, marks=pytest.mark.slow) for cls in (TRPO, COPOS))])
 def test_learn_save_load_and_learn_on(cls):
     kwargs = dict(net_arch=[6, dict(pi=[5], vf=[4, 3])], act_fun=tf.nn.relu, log_std_init=-1)
     env = VecNormalize(make_vec_env("Pendulum-v0"))
@@ -49,6 +52,7 @@ def test_learn_save_load_and_learn_on(cls):
     assert loaded.learn(64).num_timesteps == 64
 
 
+@pytest.mark.slow
 def test_two_models_do_not_touch_each_other():
     alone = PPO2("MlpPolicy", "CartPole-v1", seed=1, n_steps=16).learn(32)
     first, second = PPO2("MlpPolicy", "CartPole-v1", seed=1, n_steps=16), TRPO("MlpPolicy", "Hopper-v2", **SMALL[TRPO])
@@ -57,6 +61,7 @@ def test_two_models_do_not_touch_each_other():
     assert_same_tree(first.agent.state(), alone.agent.state())
 
 
+@pytest.mark.slow
 def test_settings_are_attributes_and_a_function_must_be_given_again():
     model = PPO2("MlpPolicy", "CartPole-v1", learning_rate=lambda f: 0.0, n_steps=16)
     before = model.agent.variables.read()
@@ -96,6 +101,7 @@ def test_locals_hold_the_step_and_values_only_on_demand(monkeypatch):
         )
         if len(rows) == 4:
             np.testing.assert_allclose(names.get("values"), model.value([[3], [3]]))
+            assert (names["total_timesteps"], names["update"], names["n_updates"]) == (100, 1, 6)
             return False
 
     model.learn(100, callbacks.CallbackList([keep, lambda *_: None]))
@@ -115,6 +121,7 @@ def test_stopping(callback, steps):
     assert counting().learn(48, callback).num_timesteps == steps
 
 
+@pytest.mark.slow
 def test_eval_callback_keeps_the_best_model_and_stops_at_a_threshold(capsys):
     env = VecNormalize(make_vec_env(toy_envs.Recall, seed=1))
     stop = callbacks.StopTrainingOnRewardThreshold(1)
@@ -156,6 +163,7 @@ def test_misused_callbacks_are_refused_before_training():
     assert model.num_timesteps == 0
 
 
+@pytest.mark.slow
 @needs("imageio_ffmpeg")
 def test_the_progress_bar_and_video_callbacks(capsys):
     counting().learn(32, [callbacks.ProgressBarCallback(), callbacks.VideoCallback(10, "films", video_length=3)])
