@@ -13,6 +13,7 @@ from typing import Any, Iterator, Mapping, Sequence
 
 from baselines_imit.commands.parsing import parse_command, say
 from baselines_imit.demos import rollout
+from baselines_imit.formats import load_policy
 from baselines_imit.formats.files import read_model
 from baselines_imit.formats.model_file import ModelFile
 from baselines_imit.runs.environment import EnvOptions, build_scoring_env, options_of_model
@@ -23,7 +24,7 @@ from baselines_imit.storage.files import user_path
 from baselines_imit.storage.video import VideoWriter, frame_rate
 from baselines_imit.studies import controllers
 from baselines_imit.studies.runs import natural_order, run_in, runs_below
-from baselines_imit.studies.scores import Modules, model_of, policy_in
+from baselines_imit.studies.scores import Modules, model_of
 
 USAGE = "run.py evaluate MODEL... [flags], where a MODEL is a model file, a run folder or module:function"
 
@@ -68,7 +69,7 @@ def opened(path: str, options: EpisodeOptions, flags: Mapping[str, Any]) -> Iter
         if model is None:
             policy = controllers.Controller(path, env, options.clip_actions)
         else:
-            policy = policy_in(model, env)
+            policy = load_policy(model.fitted_to(env))
             policy.clips = options.clip_actions
         watchers: list[rollout.Watcher] = [rollout.show] if options.render else []
         if options.video is not None:

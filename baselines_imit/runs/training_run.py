@@ -45,7 +45,7 @@ def run(plan: Plan, argv: Sequence[str]) -> Learner | None:
     made = plan.settings.stand_in() if options.env == NO_ENV else build_scoring_env(options)
     with contextlib.closing(made) as eval_env:
         with noting_inputs() as opened:
-            plan = _with_inputs(plan, eval_env)
+            plan = with_inputs(plan, eval_env)
         is_file = options.save_path is not None and not plan.settings.save_path_is_folder
         model_path = user_path(options.save_path or "") if is_file else None
         if model_path is not None:
@@ -62,7 +62,7 @@ def run(plan: Plan, argv: Sequence[str]) -> Learner | None:
     return model
 
 
-def _with_inputs(plan: Plan, env: Env) -> Plan:
+def with_inputs(plan: Plan, env: Env) -> Plan:
     options = plan.options
     names = {name: getattr(env, name) for name in ("observation_space", "action_space", "spec")}
     settings = plan.settings.with_inputs(SimpleNamespace(num_envs=options.num_env, **names))

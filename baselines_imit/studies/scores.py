@@ -6,7 +6,6 @@ import contextlib
 import functools
 import hashlib
 import json
-import re
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,19 +15,18 @@ from baselines_imit.demos import rollout
 from baselines_imit.envs.stand_in import NO_ENV
 from baselines_imit.formats import load_policy
 from baselines_imit.formats.files import find_model, read_model
-from baselines_imit.formats.model_file import ModelFile
 from baselines_imit.runs.environment import EnvOptions, build_scoring_env
 from baselines_imit.runs.report import write_json
 from baselines_imit.runtime.errors import UserError
-from baselines_imit.runtime.imports import find_user_object, import_user_module
-from baselines_imit.runtime.policy import Policy, RandomPolicy
+from baselines_imit.runtime.imports import import_user_module
+from baselines_imit.runtime.policy import RandomPolicy
 from baselines_imit.runtime.settings import Settings, setting
 from baselines_imit.runtime.spaces import as_box
 from baselines_imit.storage.files import user_path
 from baselines_imit.studies.logs import learning_curve
 from baselines_imit.studies.runs import Run, TrackedRun, natural_order
 
-__all__ = ["Cache", "Modules", "Protocol", "model_of", "policy_in", "random_return", "score_of"]
+__all__ = ["Cache", "Modules", "Protocol", "model_of", "random_return", "score_of"]
 
 CACHE, VERSION = "scores.json", 1
 RANDOM_EPISODES = 100
@@ -148,14 +146,6 @@ def _evaluate(make_policy: Callable[[Any], Any], task: str, episodes: int, deter
         return rollout.evaluate(make_policy(env), env, episodes, deterministic=deterministic)
 
 
-def policy_in(model: ModelFile, env: Any) -> Policy:
-    """The model's policy for this env. A network of the user's needs its module to have been named."""
-    reference = re.match(r"[\w.]+:\w+", model.network or "")
-    if reference is not None and model.layers is None:
-        find_user_object(reference[0])
-    return load_policy(model.fitted_to(env))
-
-
 def model_of(run: Run) -> Path:
     """The run's last model, in its folder or else at its `save_path`."""
     save_path = run.settings.get("save_path")
@@ -196,7 +186,9 @@ def score_of(run: Run, protocol: Protocol) -> float:
 
     def measure() -> dict[str, float]:
         model, task = read_model(path), _task_of(run, protocol)
-        score = _evaluate(lambda env: policy_in(model, env), task, protocol.episodes, not protocol.stochastic)
+        score = _evaluate(
+            lambda env: load_policy(model.fitted_to(env)), task, protocol.episodes, not protocol.stochastic
+        )
         if score.success_rate is not None:
             return {keys["return"]: score.return_mean, keys["success_rate"]: score.success_rate}
         if protocol.metric == "success_rate":

@@ -10,7 +10,7 @@ from baselines_imit.envs.stand_in import NO_ENV
 from baselines_imit.runs import inputs, resume
 from baselines_imit.runs.environment import build_scoring_env
 from baselines_imit.runs.plan import Plan
-from baselines_imit.runs.training_run import _with_inputs
+from baselines_imit.runs.training_run import with_inputs
 from baselines_imit.runtime.errors import UserError
 from baselines_imit.storage.files import noting_inputs, user_path
 from baselines_imit.studies.sweep import Trial
@@ -54,7 +54,7 @@ def _read_inputs(plan: Plan) -> tuple[Plan, dict[str, Any]]:
     """The plan with its files read, and their fingerprints."""
     made = plan.settings.stand_in() if plan.options.env == NO_ENV else build_scoring_env(plan.options)
     with contextlib.closing(made) as env, noting_inputs() as opened:
-        plan = _with_inputs(plan, env)
+        plan = with_inputs(plan, env)
     return plan, inputs.fingerprints(plan, opened)
 
 
