@@ -89,7 +89,7 @@ def _convert_demonstrations(path: Path, out: Path, options: Options) -> str:
     env_id = env and env.spec.id
     found = read_demonstrations(find_demonstrations(path), options)
     if env:
-        found.check_fits(env)
+        found = found.fitted_to(env)
     episodes, notes, shortest = found.trajectories, list(found.notes), min(map(len, found.trajectories))
     if options.truncate:
         episodes = [it if len(it) == shortest else _cut(it, shortest) for it in episodes]

@@ -13,7 +13,7 @@ import numpy as np
 
 from baselines_imit.bench.results import read_log
 from baselines_imit.commands.parsing import parse_command, say
-from baselines_imit.demos.csv_format import Columns
+from baselines_imit.demos.columns import Columns
 from baselines_imit.demos.files import find_demonstrations, read_demonstrations
 from baselines_imit.engine.discriminator.reward_file import read_reward
 from baselines_imit.formats.files import find_model, read_model
@@ -46,7 +46,9 @@ def kind_at(path: Path) -> str:
         if (path / "obs_rms.pkl").exists():
             return "statistics"
         return "runs" if _holds_only_runs(path) else "demonstrations"
-    with containers.opened(file, "anything that is read") as contents:
+    if not file.exists():
+        raise UserError(f"There is no file or folder {path}. Check the path.")
+    with containers.opened(file, "data") as contents:
         return recognition.kind_of(contents)
 
 
@@ -89,6 +91,7 @@ def _demonstrations(path: Path, options: Options) -> dict[str, Any]:
         if found.has_actions
         else None,
         "last_observations": len(first.obs) > len(first),
+        "reading": list(found.reading),
         "notes": [
             *found.notes,
             *([f"{constant} of the {len(low)} entries of an observation never change."] if constant else []),
@@ -234,6 +237,6 @@ def main(argv: Sequence[str]) -> None:
     if options.json:
         return say(json.dumps(facts))
     for name, value in facts.items():
-        for item in value if name == "notes" else [value]:
+        for item in value if name in ("notes", "reading") else [value]:
             text = "unknown" if item is None else f"{item:.6g}" if isinstance(item, float) else str(item)
             say(f"{'note' if name == 'notes' else name.replace('_', ' ')}: " + "".join(filter(str.isprintable, text)))

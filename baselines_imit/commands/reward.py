@@ -119,7 +119,7 @@ def _model_beside(word: str) -> str:
 
 def _demonstrations(options: Options, env: Env) -> list[Trajectory]:
     found = mpi.world().from_root(lambda: read_demonstrations(find_demonstrations(options.expert_trajs_path)))
-    found.check_fits(env)
+    found = found.fitted_to(env)
     if not found.has_actions:
         raise UserError(f"There are no actions in {found}. Give demonstrations that have them, or none.")
     return [episode for episode in found.trajectories if len(episode.obs) > 1][: options.episodes]

@@ -1,221 +1,323 @@
-"""Finds the episodes in a tree of arrays, however it lays them out and whatever it calls its parts.
+"""Finds the steps in a tree of dicts, lists and arrays, however it lays them out.
 
-An episode is a dict under the keys of NAMES. It comes from a list of episodes or of steps, from arrays with a row for
-each episode, or from arrays with a row for each step and marks where episodes end.
+It may be a list of episodes or of steps, arrays with a row for each episode or for each step, or a buffer or a dict
+that wraps one of those. Each episode or step has named parts or is a tuple.
 """
 
 from __future__ import annotations
 
-from typing import Any, Dict, Mapping, Sequence
+import fnmatch
+import itertools
+import numbers
+import re
+from typing import Any, List, Mapping, Sequence, Tuple
 
 import numpy as np
 
+from baselines_imit.demos import buffers
+from baselines_imit.demos.columns import COLUMN_FLAGS, Columns, Reading
+from baselines_imit.demos.names import Steps, fields_of, has_observations, named, role_of, select
+from baselines_imit.demos.tuples import named_by_order
+from baselines_imit.demos.values import as_array, as_rows, is_sequence, shape_of, take
 from baselines_imit.storage.limits import Refused
 from baselines_imit.storage.recognition import describe
 from baselines_imit.storage.unpickle import Record
 
-Episode = Dict[str, Any]
+__all__ = ["Runs", "as_items", "find_steps", "from_arrays"]
 
-NAMES = {
-    "obs": ("obs", "ob", "observations", "observation", "states", "state", "obs_B_T_Do"),
-    "acts": ("acts", "acs", "ac", "act", "actions", "action", "a_B_T_Da"),
-    "rews": ("rews", "rew", "rewards", "reward", "r_B_T"),
-    "next_obs": ("next_obs", "next_observations", "next_observation", "next_states", "next_state"),
-    "ends": ("done", "dones", "terminal"),  # for any reason; but imitation's `terminal` is one value for an episode
-    "terminals": ("terminals", "terminations", "terminated"),
-    "timeouts": ("timeouts", "truncations", "truncated"),
-    "starts": ("episode_starts",),
-    "indices": ("indices",),
-    "lengths": ("len_B", "lengths", "lens"),
-    "returns": ("episode_returns", "ep_rets", "ep_ret", "rets"),
-}
-_BY_POSITION = {2: "obs acts", 3: "obs acts rews", 4: "obs acts rews ends", 5: "obs acts rews next_obs ends"}
-_OF_STEPS = ("obs", "acts", "rews", "next_obs", "ends", "terminals", "timeouts")
-# An entry that marks a format, the first that is found.
-_FORMATS = {
-    "episode_starts": "stable-baselines",
-    "indices": "imitation",
-    "len_B": "openai-imitation",
-    "acs": "baselines",
-    "lengths": "a2c-ppo-acktr-gail",
-    "terminals": "d4rl",
-    "done": "rl-toolkit",
-    "ac": "bgail",
-    "terminations": "minari",
-    "next_observation": "berkeley",
-    "observations": "berkeley",
-    "acts": "imitation",
-    "act": "imitation",
-}
+# Runs of steps, each with its extent as `episodes.cut` takes it.
+Runs = List[Tuple[Steps, str]]
+
+_LONGEST_TUPLE = 8
+_SAMPLE = 50  # how many items are looked at to tell a layout
+_LONG_SAMPLE = 2000
 
 
-def find_episodes(tree: Any) -> tuple[list[Episode], str]:
-    """The episodes, and the name of their format."""
-    if isinstance(tree, Mapping) and any(str(name).startswith("episode_") and str(name)[8:].isdigit() for name in tree):
-        tree = [tree[name] for name in sorted((it for it in tree if it[8:].isdigit()), key=lambda name: int(name[8:]))]
-    if not isinstance(tree, (list, tuple)) or _is_row(tree) or (isinstance(tree, tuple) and _is_tuple_of_arrays(tree)):
-        return _split(_named(tree)), _format(tree)
-    if len(tree) == 0:
-        return [], "list"
-    if _is_step(tree[0]):
-        return _split(_stack(tree)), "list"
-    parts = [_stack(item) if _is_list_of_steps(item) else _named(item) for item in tree]
-    return [episode for part in parts for episode in _split_steps(part)], _format(tree[0])
-
-
-def _format(node: Any) -> str:
-    if isinstance(node, Record):
-        return "imitation" if node.name.startswith("imitation.") else "list"
-    return (
-        next((name for mark, name in _FORMATS.items() if mark in node), "arrays")
-        if isinstance(node, Mapping)
-        else "list"
-    )
-
-
-def _is_tuple_of_arrays(node: Sequence[Any]) -> bool:
-    return (
-        len(node) in _BY_POSITION and not isinstance(node[0], (Mapping, Record, tuple)) and not hasattr(node[0], "obs")
-    )
-
-
-def _is_row(node: Sequence[Any]) -> bool:
-    """Whether it is (observations, actions, ...) itself, and not a list of such."""
-    return len(node) in _BY_POSITION and isinstance(node[0], np.ndarray)
-
-
-def _named(node: Any) -> Episode:
-    if isinstance(node, Record) and node.name == "imitation.util.rollout.Trajectory":
-        node = dict(zip(("acts", "obs", "rews"), node.args))  # a named tuple, with its actions first
-    elif isinstance(node, Record):
-        node = node.fields or (node.args if node.args and len(node.args) in _BY_POSITION else node)
-    elif hasattr(node, "_asdict") or (hasattr(node, "__dict__") and not isinstance(node, Mapping)):
-        node = node._asdict() if hasattr(node, "_asdict") else vars(node)
-    if isinstance(node, (list, tuple)) and len(node) in _BY_POSITION:
-        return dict(zip(_BY_POSITION[len(node)].split(), node))
-    if not isinstance(node, Mapping):
-        raise Refused(f"it holds {describe(node)} where episodes should be")
-    spelt = {name: next((it for it in spellings if it in node), None) for name, spellings in NAMES.items()}
-    if spelt["obs"] is None:
-        raise Refused(
-            f"it holds {describe(node)}, but no observations under a name such as {' or '.join(NAMES['obs'][:3])}"
-        )
-    values = {name: node[spelling] for name, spelling in spelt.items() if spelling is not None}
-    return {
-        name: _flat(value) if name.endswith("obs") else value for name, value in values.items() if value is not None
-    }
-
-
-def _flat(obs: Any) -> Any:
-    """The parts of a Dict or Tuple observation side by side, in the order of their names."""
-    if not isinstance(obs, Mapping):
-        return obs
-    parts = [np.asarray(_flat(obs[key])) for key in sorted(obs)]
-    return np.hstack([part.reshape(len(part), -1) for part in parts])
-
-
-def _is_step(node: Any) -> bool:
-    step = _named(node) if not _is_list_of_steps(node) else None
-    if step is None:
-        return False
-    return (
-        _is_number(step["rews"], step["obs"])
-        if "rews" in step
-        else isinstance(step["obs"], np.ndarray) and step["obs"].ndim < 2
-    )
-
-
-def _is_number(reward: Any, obs: Any) -> bool:
-    return np.size(reward) == 1 and (np.ndim(reward) == 0 or np.ndim(obs) < 2)
-
-
-def _is_list_of_steps(node: Any) -> bool:
-    if not isinstance(node, list) or not node:
-        return False
-    first = node[0]
-    if isinstance(first, list):  # a step's parts differ in shape; the rows of an array do not
-        return len(first) in _BY_POSITION and len({np.shape(part) for part in first}) > 1
-    return isinstance(first, (tuple, Mapping, Record))
-
-
-def _stack(steps: Sequence[Any]) -> Episode:
-    named = [_named(step) for step in steps]
-    return {name: [step[name] for step in named] for name in named[0]}
-
-
-def _split(whole: Episode) -> list[Episode]:
-    """A mapping of arrays, with a row for each episode or for each step."""
-    if not isinstance(whole["obs"], (list, tuple)) and np.ndim(whole["obs"]) == 0:
-        raise Refused("its observations are not an array")
-    obs, acts = whole["obs"], whole["acts" if "acts" in whole else "obs"]
-    if len(acts) == 0:
+def find_steps(tree: Any, reading: Reading, name: str = "") -> Runs:
+    """`name` is the file's, which may say what a bare array holds."""
+    if has_observations(tree, reading.columns):
+        return from_arrays(named(tree, reading), reading, fields_of(tree) or {})
+    if fields_of(tree) is not None:
+        return _from_wrapper(tree, reading)
+    items = _items_of(tree)
+    if items is None and not shape_of(tree):
+        raise Refused(f"it holds {describe(tree)} where episodes should be")
+    if items is None:
+        return _from_bare_array(tree, reading, name)
+    if not items:
         return []
-    by_step = "starts" in whole or "indices" in whole
-    if not by_step and len(obs) == len(acts) and np.ndim(obs[0]) >= (1 if "lengths" in whole else 2):
-        is_of_one_episode = np.ndim(acts[0]) > 0 and len(obs[0]) - len(acts[0]) in (0, 1) and len(acts[0]) > 1
-        if "acts" not in whole:  # then images look like episodes, but for their type
-            is_of_one_episode = np.ndim(obs[0]) != 3 or np.asarray(obs[0]).dtype != np.uint8
-        rewards_agree = "rews" not in whole or np.ndim(whole["rews"][0]) > 0
-        if (
-            "lengths" in whole
-            or np.size(whole.get("returns", ())) == len(acts)
-            or (is_of_one_episode and rewards_agree)
-        ):
-            return [{name: values[number] for name, values in whole.items()} for number in range(len(acts))]
-    return _split_steps(whole, alone=True)
+    if _are_records(items, reading.columns):
+        return _from_records(items, reading)
+    if all(_are_records(_items_of(item), reading.columns) for item in items[:_SAMPLE] if _items_of(item) != []):
+        return _from_lists(items, reading)
+    if _is_tuple_of_columns(tree, reading.columns):
+        return _from_columns(items, reading)
+    if fields_of(items[0]) is not None:
+        return [run for item in items for run in as_items(find_steps(item, reading))]
+    if not shape_of(items[0]):
+        raise Refused(f"it holds {describe(items[0])} where episodes should be")
+    return _from_bare_array(items, reading, name)
 
 
-def with_actions(whole: Episode) -> Episode:
-    """Unknown actions become rows of no entries: one for each reward or mark, or else between two observations."""
-    if "acts" in whole:
-        return whole
-    names = ("rews", "next_obs", "starts", "terminals", "timeouts", *([] if "indices" in whole else ["ends"]))
-    counts = [len(whole[name]) for name in names if isinstance(whole.get(name), list) or np.ndim(whole.get(name, 0))]
-    steps = counts[0] if counts else len(whole["obs"]) - 1 - len(whole.get("indices", ()))
-    return {**whole, "acts": np.zeros((max(0, steps), 0), np.float32)}
+def _items_of(node: Any) -> list[Any] | None:
+    """The elements of a list, a tuple, or a record of a subclass of either."""
+    if isinstance(node, Record) and not node.fields and (node.items or len(node.args or ()) > 1):
+        return list(node.items or node.args)
+    return list(node) if is_sequence(node) else None
 
 
-def _split_steps(whole: Episode, alone: bool = False) -> list[Episode]:
-    whole = with_actions(whole)
-    if np.ndim(whole["acts"][:1] if isinstance(whole["acts"], list) else whole["acts"]) == 0:
-        return [whole]  # which the checks of an episode explain
-    count = len(whole["acts"])
-    marks = [
-        np.ravel(whole[name]) != 0
-        for name in ("ends", "terminals", "timeouts")
-        if np.size(whole.get(name, ())) == count and np.ndim(whole[name])
-    ]
-    if "indices" in whole:
-        cuts = np.asarray(whole["indices"], int)
-    elif "starts" in whole:
-        cuts = np.flatnonzero(np.ravel(whole["starts"])[1:count]) + 1
-    else:
-        cuts = np.flatnonzero(np.any(marks, 0)[:-1]) + 1 if marks else np.zeros(0, int)
-    if len(cuts) == 0 and "indices" not in whole:
-        return [{**whole, "unmarked": alone and not marks and "starts" not in whole}]
-    bounds = [0, *cuts.tolist(), count]
-    extra = int(len(whole["obs"]) == count + len(bounds) - 1)  # whether each episode has its last observation
-    for name in _OF_STEPS:
-        if (
-            name in whole
-            and not ("indices" in whole and name == "ends")
-            and len(whole[name]) != count + extra * (name == "obs") * (len(bounds) - 1)
-        ):
-            raise Refused(f"it has {count} actions but {len(whole[name])} rows of {name}")
-    per_episode = ["returns", *(["ends"] if "indices" in whole else [])]
-    returns = np.ravel(whole.get("returns", []))
-    if "returns" in whole and len(returns) not in (len(bounds) - 1, len(bounds) - 2):
-        raise Refused(f"it has {len(returns)} returns for {len(bounds) - 1} episodes")
-    episodes = []
-    for number, (start, end) in enumerate(zip(bounds, bounds[1:])):
-        episode = {name: whole[name][start:end] for name in _OF_STEPS if name in whole and name not in per_episode}
-        episode["obs"] = whole["obs"][start + extra * number : end + extra * (number + 1)]
-        episode.update(
-            {
-                name: np.ravel(whole[name])[number]
-                for name in per_episode
-                if name in whole and number < np.size(whole[name])
-            }
+def as_items(runs: Runs) -> Runs:
+    return [(steps, "item" if extent == "stream" else extent) for steps, extent in runs]
+
+
+def _are_records(items: list[Any] | None, columns: Columns) -> bool:
+    return bool(items) and all(_is_record(item, columns) for item in (items or [])[:_SAMPLE])
+
+
+def _is_record(node: Any, columns: Columns) -> bool:
+    """Whether it holds the parts of one step or one episode, and is neither an array nor a list of records."""
+    if fields_of(node) is not None:
+        return has_observations(node, columns)
+    parts = _items_of(node)
+    if parts is None or not 2 <= len(parts) <= _LONGEST_TUPLE or _are_records(parts, columns):
+        return False
+    shapes = [shape_of(part) for part in parts]
+    if isinstance(node, Record) or any(isinstance(part, Mapping) for part in parts):
+        return True
+    if not any(shapes):  # Discrete observations
+        is_tuple = isinstance(node, tuple) or isinstance(parts[-1], (bool, np.bool_))
+        return is_tuple and isinstance(parts[0], numbers.Integral) and len(parts) > 2
+    if isinstance(node, tuple):
+        return True
+    if len({shape[1:] for shape in shapes}) == 1 and len(shapes[0]) > 1:  # such as the observations of each episode
+        return False
+    return len(set(shapes)) > 1 or (len(parts) == 2 and isinstance(parts[0], np.ndarray))
+
+
+def _is_tuple_of_columns(node: Any, columns: Columns) -> bool:
+    """Whether it is (observations, actions, ...) itself."""
+    shapes = [shape_of(part) for part in _items_of(node) or []]
+    lengths = [shape[0] for shape in shapes if shape]
+    if not 2 <= len(shapes) <= _LONGEST_TUPLE or not shapes[0] or columns.obs_columns:
+        return False
+    are_alike = len({shape[1:] for shape in shapes}) == 1 and not isinstance(node, tuple) and len(shapes) > 2
+    return bool(columns.tuple_order) or (not are_alike and len(lengths) > 1 and max(lengths) - min(lengths) <= 1)
+
+
+def _are_steps(rows: Sequence[Steps], reading: Reading) -> bool:
+    """Whether each of these rows is one step, and not an episode or a step of several envs."""
+    if reading.columns.leading_axes:
+        return reading.columns.leading_axes == "steps"
+    obs, acts, rews = ([shape_of(row[role]) for row in rows if role in row] for role in ("obs", "acts", "rews"))
+    if not all(obs) or not all(acts):
+        return True
+    if len({shape[0] for shape in obs}) > 1:
+        return False
+    length, has_rows = obs[0][0], len(obs[0]) > 1
+    if length == 1 and isinstance(rows[0]["obs"], list) and isinstance(rows[0]["obs"][0], np.ndarray):
+        return False  # episodes of one step; a spare axis would be the array's own
+    if rews and (not rews[0] or length == 1):
+        return True
+    if rews:
+        return not (length - rews[0][0] in (0, 1) and (has_rows or length > 2)) and not (has_rows and rews[0][0] > 1)
+    if acts:
+        return not (has_rows and length > 1 and length - acts[0][0] in (0, 1))
+    is_picture = len(obs[0]) == 3 and getattr(rows[0]["obs"], "dtype", None) == np.uint8
+    return is_picture or not has_rows or length == 1
+
+
+def _roughly_named(parts: Sequence[Any]) -> Steps:
+    """Enough of a tuple to tell whether it is a step: the part with the fewest numbers stands for the reward."""
+    others = [part for part in parts[1:] if part is not None and not isinstance(part, Mapping)]
+    smallest = min(others, key=lambda part: len(shape_of(part)), default=parts[0])
+    return {"obs": parts[0], "acts": others[0] if others else parts[0], **({"rews": smallest} if others[1:] else {})}
+
+
+def _from_records(records: list[Any], reading: Reading, extent: str = "stream") -> Runs:
+    """Each record is a step, an episode, or a step of several envs."""
+    is_named = fields_of(records[0]) is not None
+    if not is_named:
+        records = [_items_of(record) or [] for record in records]
+    scratch = Reading(reading.columns)
+    sample = [named(record, scratch) if is_named else _roughly_named(record) for record in records[:_SAMPLE]]
+    if _are_steps(sample, reading):
+        reading.is_format("list")
+        reading.chose("It is a list of steps.")
+        return [(_stacked([records], reading)[0], extent)]
+    rows = [named(record, reading) for record in records] if is_named else named_by_order(records, reading)
+    if buffers.first_axis_is_time(rows[:_LONG_SAMPLE], reading):
+        stacked = {role: [row[role] for row in rows] for role in rows[0]}
+        return [(steps, "stream") for steps in buffers.by_env(stacked, reading)]
+    reading.chose("It is a list of episodes.")
+    return [(row, "item") for row in rows]
+
+
+def _from_lists(lists: list[Any], reading: Reading) -> Runs:
+    """A list of steps for each episode, or of episodes for each batch."""
+    groups = [records for records in map(_items_of, lists) if records]
+    if not groups:
+        return []
+    scratch = Reading(reading.columns)
+    is_named = fields_of(groups[0][0]) is not None
+    sample = [named(it, scratch) if is_named else _roughly_named(_items_of(it) or []) for it in groups[0][:_SAMPLE]]
+    if not _are_steps(sample, reading):
+        return _from_records(list(itertools.chain(*groups)), reading)
+    reading.is_format("list")
+    reading.chose("It is a list of episodes, each a list of steps.")
+    return [(steps, "item") for steps in _stacked(groups, reading)]
+
+
+def _stacked(groups: list[list[Any]], reading: Reading) -> list[Steps]:
+    """The columns of each list of steps."""
+    if fields_of(groups[0][0]) is None:
+        tuples = [[_items_of(step) or [] for step in steps] for steps in groups]
+        if len({len(step) for steps in tuples for step in steps}) > 1:
+            raise Refused("its steps differ in their number of parts")
+        return named_by_order([[list(column) for column in zip(*steps)] for steps in tuples], reading)
+    stacked = []
+    for steps in groups:
+        rows = [fields_of(step) or {} for step in steps]
+        stacked.append(named({key: [row.get(key) for row in rows] for key in rows[0]}, reading))
+    return stacked
+
+
+def _from_columns(columns: list[Any], reading: Reading) -> Runs:
+    """(observations, actions, ...), each with a row for each step or for each episode."""
+    arrays = [column for column in columns if shape_of(column)]
+    count = min(shape_of(column)[0] for column in arrays)
+    sample = [_roughly_named([take(column, row) for column in arrays]) for row in range(min(count, _SAMPLE))]
+    if not sample or _are_steps(sample, reading):
+        reading.chose("It is a tuple of arrays with a row for each step.")
+        return [(named_by_order([columns], reading)[0], "stream")]
+    return _from_records([tuple(take(column, row) for column in arrays) for row in range(count)], reading)
+
+
+def from_arrays(steps: Steps, reading: Reading, fields: Mapping[Any, Any]) -> Runs:
+    """Named arrays with a row for each step, for each episode, or for each step of several envs."""
+    if not shape_of(steps["obs"]):
+        as_array(steps["obs"] if isinstance(steps["obs"], Record) else [0], "obs")
+        raise Refused("its observations are not an array")
+    steps = buffers.steps_in_use(fields, _with_aligned_rows(steps, fields, reading), reading)
+    count = (shape_of(steps.get("acts")) or shape_of(steps["obs"]))[0]
+    if count == 0:
+        return []
+    if "n_envs" in fields and shape_of(steps["obs"])[1:2] == (fields["n_envs"],):
+        return [(stream, "stream") for stream in buffers.by_env(steps, reading)]
+    of_rows = {role: value for role, value in steps.items() if shape_of(value)[:1] in ((count,), (count + 1,))}
+
+    def rows(limit: int) -> list[Steps]:
+        return [take(of_rows, row) for row in range(min(count, limit))]
+
+    is_flat = "obs" not in of_rows or "indices" in steps or len(shape_of(steps.get("starts"))) == 1
+    has_totals = "starts" not in steps and {"lengths", "returns"} & set(of_rows) and len(shape_of(steps["obs"])) > 2
+    if is_flat or (not has_totals and _are_steps(rows(_SAMPLE), reading)):
+        reading.chose("The arrays have a row for each step.")
+        return [(steps, "stream")]
+    if shape_of(steps["obs"])[0] == count + 1 or buffers.first_axis_is_time(rows(_LONG_SAMPLE), reading):
+        return [(stream, "stream") for stream in buffers.by_env(steps, reading)]
+    for role in ("acts", "rews", "next_obs", "lengths", "returns"):
+        if shape_of(steps.get(role)) and role not in of_rows:
+            raise Refused(f"it has {count} episodes but {shape_of(steps[role])[0]} rows of {role}")
+    reading.chose("The arrays have a row for each episode: --leading_axes=episodes,steps.")
+    return [(row, "episode" if "lengths" in row else "item") for row in rows(count)]
+
+
+def _with_aligned_rows(steps: Steps, fields: Mapping[Any, Any], reading: Reading) -> Steps:
+    """dm_env's time steps, as DrQ and Dreamer save them, hold the action and reward that led to each observation."""
+    if "discount" not in fields or "next_obs" in steps or not {"acts", "rews"} <= set(steps):
+        return steps
+    length = shape_of(steps["obs"])[0]
+    if shape_of(steps["acts"])[0] != length or np.any(steps["acts"][0]) or np.any(steps["rews"][0]):
+        return steps
+    if np.any(steps.get("starts", [0])[1:]) or np.ndim(steps["acts"]) < 2:
+        return steps
+    reading.note("The first action and reward of {count} episode(s) are dummies, as in dm_env, and are left out.")
+    shifted = {role: value[1:] for role, value in steps.items() if role != "obs" and shape_of(value)[:1] == (length,)}
+    return {**steps, **shifted}
+
+
+def _from_wrapper(node: Any, reading: Reading) -> Runs:
+    """A dict or an object with no observations of its own: numbered episodes, or one entry that has the data."""
+    fields = fields_of(node) or {}
+    episodes = _numbered(fields)
+    if episodes:
+        reading.chose(f"The entries {episodes[0]} to {episodes[-1]} are an episode each.")
+        return [run for key in episodes for run in _as_episode(fields[key], key, reading)]
+    pattern = reading.columns.data_key
+    keys = [key for key in fields if _may_hold_steps(fields[key], reading.columns)]
+    chosen = [key for key in keys if pattern and fnmatch.fnmatch(str(key), pattern)]
+    if not chosen and len(keys) > 1:
+        names = ", ".join(str(key)[:30] for key in keys[:8])
+        raise Refused(f"it holds several data sets ({names}). Choose one with --data_key, or all with --data_key='*'")
+    if not keys:
+        named(node, reading)  # which says what is missing
+    runs = []
+    for key in chosen or keys:
+        reading.chose(f"The data is in the entry {key}.")
+        value = fields[key]
+        if is_sequence(value):
+            order = buffers.in_order(fields, value, reading)
+            value = [it for it in (value if order is None else [value[row] for row in order]) if it is not None]
+        elif has_observations(value, reading.columns):
+            runs += from_arrays(named(value, reading), reading, fields)
+            continue
+        runs += find_steps(value, reading)
+    return runs
+
+
+def _numbered(fields: Mapping[Any, Any]) -> list[Any]:
+    """The keys such as demo_0, demo_1, ... in the order of their numbers, if they hold more than arrays."""
+    matches = {key: re.fullmatch(r"(\D*)(\d+)", str(key)) for key in fields}
+    numbered = {key: (match[1], int(match[2])) for key, match in matches.items() if match}
+    if len({prefix for prefix, _ in numbered.values()}) != 1:
+        return []
+    keys = sorted(numbered, key=numbered.__getitem__)
+    first = fields[keys[0]]
+    return keys if fields_of(first) is not None or is_sequence(first) else []
+
+
+def _as_episode(node: Any, key: Any, reading: Reading) -> Runs:
+    if str(key).startswith("demo_") and "num_samples" in getattr(node, "attributes", ()):
+        reading.is_format("robomimic")
+        if "states" in node and "obs" not in node and not reading.columns.obs_columns:
+            raise Refused(
+                "it has the simulator's states but no observations. Add those with robomimic's "
+                "dataset_states_to_obs.py, or give --obs_columns=states"
+            )
+    if not has_observations(node, reading.columns):
+        return as_items(find_steps(node, reading))
+    return [(named(node, reading), "episode")]
+
+
+def _may_hold_steps(value: Any, columns: Columns) -> bool:
+    if fields_of(value) is not None:
+        return has_observations(value, columns) or bool(_numbered(fields_of(value) or {}))
+    items = [item for item in (_items_of(value) or [])[:1] if item is not None]
+    return _are_records(items, columns) or any(_are_records(_items_of(item), columns) for item in items)
+
+
+def _from_bare_array(rows: Any, reading: Reading, name: str) -> Runs:
+    """[steps, columns] or [episodes, steps, columns], whose columns are named 0, 1, ..."""
+    columns, shape = reading.columns, shape_of(rows)
+    if not columns.obs_columns:
+        if any(role_of(word) == "obs" for word in re.findall(r"[a-z]{3,}", name.lower())) and "act" not in name.lower():
+            reading.chose("It is a bare array, which its name says holds observations.")
+            return from_arrays({"obs": rows}, reading, {})
+        raise Refused(
+            f"it holds a bare array of the shape {shape}. Say which of its columns 0 to {shape[-1] - 1} are what, as "
+            f"in --obs_columns=0:{max(0, shape[-1] - 2)} --action_columns={shape[-1] - 1}, or give --obs_columns='*' "
+            "if it has only observations"
         )
-        episodes.append(episode)
-    return episodes
+    names = [str(number) for number in range(shape[-1] if len(shape) > 1 else 1)]
+    given = {role: flag for role, flag in COLUMN_FLAGS.items() if getattr(columns, flag)}
+    chosen = {role: list(map(int, select(names, getattr(columns, flag), flag))) for role, flag in given.items()}
+    reading.chose(f"It is a bare array of the shape {shape}, read by the given columns.")
+
+    def split(table: Any) -> Steps:
+        array = as_rows(as_array(table, "the array"))
+        return {role: array[:, numbers] for role, numbers in chosen.items()}
+
+    if len(shape) < 3:
+        return [(split(rows), "stream")]
+    tables = [split(table) for table in rows]
+    return from_arrays({role: [table[role] for table in tables] for role in chosen}, reading, {})

@@ -11,6 +11,7 @@ from typing import Any, Sequence
 import numpy as np
 
 from baselines_imit.demos.trajectory import Trajectory
+from baselines_imit.runtime.errors import UserError
 from baselines_imit.storage.files import atomic_write
 
 ROLLOUTS_VERSION = 1
@@ -18,6 +19,8 @@ ROLLOUTS_VERSION = 1
 
 def _columns(trajectories: Sequence[Trajectory]) -> tuple[list[np.ndarray], ...]:
     """Neither layout has a last observation, and both need rewards: unknown ones become zeros."""
+    if any(it.next_obs is not None for it in trajectories):
+        raise UserError("These steps do not follow one another, which that layout cannot say. Use --to baselines_imit.")
     obs = [it.obs[: len(it)] for it in trajectories]
     acts = [it.acts.reshape(len(it), -1) for it in trajectories]
     return obs, acts, [np.zeros(len(it)) if it.rews is None else it.rews for it in trajectories]

@@ -7,13 +7,14 @@ from typing import Any, Sequence
 
 import numpy as np
 
+from baselines_imit.demos.obs_parts import ObsParts
 from baselines_imit.demos.trajectory import Trajectory
 from baselines_imit.runtime.errors import UserError
 from baselines_imit.storage import archive
 from baselines_imit.storage.containers import Contents
 from baselines_imit.storage.limits import Refused
 
-VERSION = 1
+VERSION = 2  # which adds next_obs and obs_parts; a file that needs neither is written as version 1
 
 
 def write(
@@ -21,7 +22,7 @@ def write(
 ) -> None:
     obs = np.concatenate([trajectory.obs for trajectory in trajectories])
     rewards = [trajectory.rews for trajectory in trajectories if trajectory.rews is not None]
-    tree = {
+    tree: dict[str, Any] = {
         "env_id": env_id,
         "deterministic": deterministic,
         "obs": obs.astype(np.float32) if compact and obs.dtype == np.float64 else obs,
@@ -32,7 +33,13 @@ def write(
         "terminal": np.array([trajectory.terminal for trajectory in trajectories], bool),
         "stored_returns": [trajectory.stored_return for trajectory in trajectories],
     }
-    archive.write(path, "demonstrations", VERSION, tree, compress=compact)
+    additions: dict[str, Any] = {}
+    if any(trajectory.next_obs is not None for trajectory in trajectories):
+        next_obs = np.concatenate([trajectory.next_observations for trajectory in trajectories])
+        additions["next_obs"] = next_obs.astype(tree["obs"].dtype)
+    if trajectories[0].obs_parts is not None:
+        additions["obs_parts"] = trajectories[0].obs_parts._asdict()
+    archive.write(path, "demonstrations", VERSION if additions else 1, {**tree, **additions}, compress=compact)
 
 
 def read(contents: Contents) -> tuple[list[Trajectory], str | None]:
@@ -41,11 +48,17 @@ def read(contents: Contents) -> tuple[list[Trajectory], str | None]:
     obs, acts = _split(tree["obs"], tree["obs_lengths"]), _split(tree["acts"], tree["lengths"])
     nothing = [None] * len(acts)
     rews = nothing if tree["rews"] is None else _split(tree["rews"], tree["lengths"])
-    columns: Any = (obs, acts, rews, tree["terminal"].tolist(), tree.get("stored_returns", nothing))
+    next_obs = nothing
+    if "next_obs" in tree:
+        stored = _split(tree["next_obs"], tree["obs_lengths"] - 1)
+        next_obs = [None if np.array_equal(later, now[1:]) else later for now, later in zip(obs, stored)]
+    parts = tree.get("obs_parts")
+    parts = parts and ObsParts(tuple(parts["names"]), tuple(parts["sizes"]), parts["is_ordered"])
+    columns: Any = (obs, acts, rews, tree["terminal"].tolist(), tree.get("stored_returns", nothing), next_obs)
     trajectories = []
     for number in range(len(acts)):
         try:
-            trajectories.append(Trajectory(*[column[number] for column in columns]))
+            trajectories.append(Trajectory(*[column[number] for column in columns], obs_parts=parts))  # type: ignore[misc]
         except UserError as error:
             raise Refused(f"episode {number} is not valid: {error}") from None
     return trajectories, tree["env_id"]

@@ -1,118 +1,198 @@
-"""From the episodes as a file had them to checked trajectories."""
+"""From the steps as a file had them to checked trajectories."""
 
 from __future__ import annotations
 
-import collections
 import dataclasses
 import math
 from typing import Any, Sequence
 
 import numpy as np
 
-from baselines_imit.demos.layouts import Episode, with_actions
+from baselines_imit.demos import episodes
+from baselines_imit.demos.columns import Reading
+from baselines_imit.demos.layouts import Runs
+from baselines_imit.demos.names import Steps
+from baselines_imit.demos.obs_parts import join
 from baselines_imit.demos.trajectory import Trajectory
+from baselines_imit.demos.values import as_array, as_arrays, as_rows, is_sequence, same_rows, shape_of
 from baselines_imit.runtime.errors import UserError
-from baselines_imit.storage.unpickle import records_in
+from baselines_imit.storage.limits import Refused
+
+__all__ = ["tidy"]
 
 _PAD_WITH_ZEROS = ("bgail", "baselines")  # and do not record the lengths
-_ODDITIES = {
-    "padding": "Padding was cut from {} episode(s).",
-    "axes": "A spare axis was dropped from the observations or actions of {} episode(s).",
-    "filler": "The rewards of {} episode(s) are a filler that disagrees with the stored returns, which are used.",
-    "returns": "The rewards of {} episode(s) do not add up to the stored returns, which are used.",
-    "floats": "The actions are whole numbers stored as floats, and are read as Discrete ones.",
-    "actionless": "It has no actions, or none under a name such as acts or actions.",
-    "unmarked": "It marks no ends of episodes, so it is read as one.",
-}
+_DATA = ("obs", "acts", "rews", "next_obs")
 
 
-def tidy(episodes: Sequence[Episode], format: str, source: Any) -> tuple[list[Trajectory], list[str]]:
-    """The trajectories, and a sentence for each oddity."""
-    if not episodes:
-        raise UserError(f"{source} holds no episodes. Record some with `record MODEL --out FILE`.")
-    found: collections.Counter[str] = collections.Counter(
-        unmarked=int(len(episodes) == 1 and bool(episodes[0].get("unmarked")))
-    )
+def tidy(runs: Runs, reading: Reading, source: Any) -> list[Trajectory]:
     trajectories: list[Trajectory] = []
-    for number, episode in enumerate(episodes):
+    for steps, extent in runs:
         try:
-            trajectories.append(_trajectory(episode, format in _PAD_WITH_ZEROS, found))
-            for name in ("obs", "acts"):
-                first, this = (getattr(trajectories[index], name).shape[1:] for index in (0, -1))
-                if first != this:
-                    raise UserError(f"its {name} have the shape {this}, but those of episode 0 have {first}")
-        except UserError as error:
-            raise UserError(f"Episode {number} of {source} is not valid: {error}. Mend or remove it.") from None
-    found["actionless"] = int(not trajectories[0].has_actions)
+            arrays = _without_padding(_as_arrays(steps, reading), reading)
+            for episode in episodes.cut(arrays, reading, extent):
+                trajectories.append(_like(trajectories[:1], _trajectory(episode, reading)))
+        except (UserError, Refused) as error:
+            if isinstance(error, Refused) and len(runs) == 1:
+                raise
+            raise UserError(f"Episode {len(trajectories)} of {source} cannot be used: {error}.") from None
+    if not trajectories:
+        raise UserError(f"{source} holds no episodes. Record some with `record MODEL --out FILE`.")
+    if not trajectories[0].has_actions:
+        reading.note("It has no actions, or none under a name such as acts or actions.")
     if _are_indices([trajectory.acts for trajectory in trajectories]):
-        found["floats"] = int(trajectories[0].acts.dtype.kind == "f")
-        if found["floats"] or trajectories[0].acts.ndim > 1:
+        are_floats = trajectories[0].acts.dtype.kind == "f"
+        if are_floats:
+            reading.note("The actions are whole numbers stored as floats, and are read as Discrete ones.")
+        if are_floats or trajectories[0].acts.ndim > 1:
             trajectories = [dataclasses.replace(it, acts=it.acts.ravel().astype(np.int64)) for it in trajectories]
-    return trajectories, [text.format(found[name]) for name, text in _ODDITIES.items() if found[name]]
+    return trajectories
+
+
+def _like(earlier: Sequence[Trajectory], trajectory: Trajectory) -> Trajectory:
+    for first in earlier:
+        for name in ("obs", "acts"):
+            expected, found = (getattr(it, name).shape[1:] for it in (first, trajectory))
+            if found != expected:
+                raise UserError(f"its {name} have the shape {found}, but those of episode 0 have {expected}")
+        if first.obs_parts != trajectory.obs_parts:
+            raise UserError("its observations have other parts than those of episode 0")
+    return trajectory
 
 
 def _are_indices(actions: Sequence[np.ndarray]) -> bool:
     return all(acts.size == len(acts) and np.all((acts >= 0) & (acts < 2**31) & (acts % 1 == 0)) for acts in actions)
 
 
-def _array(value: Any, name: str) -> np.ndarray:
-    if isinstance(value, np.ndarray):
-        array = value
-    else:
-        record = next(records_in(value), None)
-        if record is not None:
-            raise UserError(
-                f"{name} holds an object of {record.name[:80]}, not numbers, and loading a file never runs code"
-            )
-        if isinstance(value, (list, tuple)) and len({np.shape(row) for row in value}) > 1:
-            raise UserError(f"the rows of {name} differ in shape")
-        array = np.asarray(value)
-    if array.dtype.kind not in "biuf" or array.ndim == 0:
-        raise UserError(
-            f"{name} must be an array of numbers" + (", not of paths to images" if array.dtype.kind in "SU" else "")
+def _as_arrays(given: Steps, reading: Reading) -> Steps:
+    """Every value as an array with no spare axes, and Dict observations joined."""
+    steps: Steps = {}
+    for role, value in _without_empty_last_step(given).items():
+        if role in ("obs", "next_obs"):
+            steps[role], parts = join(as_arrays(value, role), is_ordered=bool(reading.columns.obs_columns))
+            steps.setdefault("parts", parts or given.get("parts"))
+            if parts and steps["parts"] and parts.names != steps["parts"].names:
+                raise Refused("its observations and its next observations differ in their parts")
+        elif role == "parts":
+            continue
+        elif role == "labels":
+            steps[role] = np.asarray(value)
+        elif role == "rews" and not shape_of(value):
+            steps.setdefault("returns", as_array([value], role)[0])
+        else:
+            steps[role] = as_array(value, role) if role == "acts" or shape_of(value) else as_array([value], role)[0]
+    if steps["parts"]:
+        reading.chose(f"An observation is the parts {', '.join(steps['parts'].names[:20])}, side by side.")
+    if "continues" in steps:
+        steps.setdefault("ends", steps["continues"] == 0)
+    if "next_obs" in steps and steps["next_obs"].dtype.kind == "f" and not set(episodes.MARKS) & set(steps):
+        is_missing = np.isnan(as_rows(steps["next_obs"])[:, :1]).all(1)
+        if is_missing.any():  # None, for the end of an episode
+            steps["terminals"] = is_missing
+
+    spare = [role for role in _DATA if np.ndim(steps.get(role)) in (3, 5) and steps[role].shape[1] == 1]
+    if spare:
+        reading.note("A spare axis was dropped from the observations or actions.")
+        steps.update({role: steps[role][:, 0] for role in spare})
+    if "rews" in steps and steps["rews"].shape[1:] == (1,):
+        steps["rews"] = steps["rews"][:, 0]
+    return steps
+
+
+def _without_empty_last_step(steps: Steps) -> Steps:
+    """A list of steps may end with one that has only the last observation. A column may be all None."""
+    lists = {role: value for role, value in steps.items() if is_sequence(value) and len(value)}
+    steps = {role: value for role, value in steps.items() if not all(row is None for row in lists.get(role, [0]))}
+    if "acts" not in steps or "acts" not in lists or lists["acts"][-1] is not None:
+        return steps
+    return {role: list(value)[:-1] if role in lists and role != "obs" else value for role, value in steps.items()}
+
+
+def _without_padding(steps: Steps, reading: Reading) -> Steps:
+    count = length = episodes.count_steps(steps)
+    if "lengths" in steps and np.ndim(steps["lengths"]) == 0:
+        counts_observations = "acts" not in steps and len(steps["obs"]) > count
+        length = int(steps["lengths"]) - counts_observations
+        if not 0 <= length <= count:
+            raise UserError(f"its length is given as {length}, but it has {count} rows")
+    elif count and "indices" not in steps:
+        length = _rows_before_padding(steps, count, reading.format in _PAD_WITH_ZEROS)
+    if length == count:
+        return steps
+    reading.note("Rows of padding were cut from the end of {count} episode(s).")
+    padded = [role for role in ("obs", *episodes.OF_STEPS) if np.ndim(steps.get(role)) and len(steps[role]) >= count]
+    return {**steps, **{role: steps[role][: len(steps[role]) - (count - length)] for role in padded}}
+
+
+def _rows_before_padding(steps: Steps, count: int, pads_with_zeros: bool) -> int:
+    """Padding is NaN, or zeros in every part of a step where the data cannot have come to rest there by itself."""
+    arrays = [as_rows(steps[role]) for role in _DATA if role in steps]
+    obs = arrays[0]
+    extra = len(obs) - count
+    if extra not in (0, 1) or any(len(array) != count for array in arrays[1:]):
+        return count
+    if obs.dtype.kind == "f" and np.isnan(obs[-1]).all() and not np.isnan(obs[0]).any():
+        return int(np.flatnonzero(~np.isnan(obs).all(1))[-1]) + 1 - extra
+    if any(array[-1].any() for array in arrays):
+        return count
+    filled = np.any([array[-count:].any(1) for array in arrays], axis=0)
+    length = int(np.max(np.flatnonzero(filled), initial=-1)) + 1
+    if pads_with_zeros and not extra:
+        return length
+    if length == 0:
+        return count
+    last = obs[length - 1 + extra]
+    has_ended = any(np.ndim(steps.get(role)) and np.any(steps[role][length - 1 : length]) for role in episodes.MARKS)
+    leads_elsewhere = "next_obs" in steps and steps["next_obs"][length - 1].any()
+    is_abrupt = np.sum(last % 1 != 0) > 1 and np.abs(last).max() > 0.01 * np.abs(obs[:length]).max()
+    return length if (has_ended and obs.shape[1] > 1) or leads_elsewhere or is_abrupt else count
+
+
+def _trajectory(episode: Steps, reading: Reading) -> Trajectory:
+    count = episodes.count_steps({role: value for role, value in episode.items() if role != "labels"})
+    acts = episode["acts"] if "acts" in episode else np.zeros((count, 0), np.float32)
+    obs, next_obs = _observations(episode, count)
+    if next_obs is not None:
+        reading.note(
+            "The rows of {count} episode(s) do not follow on, as if shuffled or thinned. Each step keeps its stored "
+            "next observation, and the returns are not known."
         )
-    return array
-
-
-def _trajectory(given: Episode, pads_with_zeros: bool, found: collections.Counter[str]) -> Trajectory:
-    episode = with_actions(given)
-    arrays = {name: _array(episode[name], name) for name in ("obs", "acts", "rews", "next_obs") if name in episode}
-    spare = [name for name, array in arrays.items() if array.ndim == 3 and array.shape[1] == 1]
-    arrays.update({name: arrays[name][:, 0] for name in spare})
-    found["axes"] += bool(spare)
-    if "rews" in arrays and arrays["rews"].shape[1:] == (1,):
-        arrays["rews"] = arrays["rews"][:, 0]
-
-    steps = length = len(arrays["acts"])
-    if "lengths" in episode:
-        length = int(episode["lengths"])
-        length -= "acts" not in given and len(arrays["obs"]) > steps  # it then counts observations
-        if not 0 <= length <= steps:
-            raise UserError(f"its length is given as {length}, but it has {steps} rows")
-    elif pads_with_zeros and steps and all(len(array) == steps and not array[-1].any() for array in arrays.values()):
-        filled = np.any([array.reshape(steps, -1).any(1) for array in arrays.values()], axis=0)
-        length = int(np.max(np.flatnonzero(filled), initial=-1)) + 1
-    found["padding"] += length < steps
-    arrays = {name: array[: len(array) - (steps - length)] for name, array in arrays.items()}
-
-    obs, rews, last = arrays["obs"], arrays.get("rews"), arrays.get("next_obs", arrays["obs"][:0])[-1:]
-    if len(last) and len(obs) == length and last.shape[1:] == obs.shape[1:]:
-        obs = np.concatenate([obs, last])
-    ends = episode.get("ends")
-    terminal = (
-        ends
-        if ends is not None and np.ndim(ends) == 0
-        else np.ravel(episode.get("terminals", [False]))[:length][-1:].any()
-    )
-    trajectory = Trajectory(obs, arrays["acts"], rews, bool(terminal))
+    trajectory = Trajectory(obs, acts, episode.get("rews"), _is_terminal(episode), None, next_obs, episode.get("parts"))
     if "returns" not in episode:
         return trajectory
 
-    stored = float(np.ravel(episode["returns"])[0])
+    stored, rews = float(np.ravel(episode["returns"])[0]), trajectory.rews
     if not math.isfinite(stored):
         raise UserError("its return is NaN or infinite")
     if rews is not None and math.isclose(stored, trajectory.episode_return or 0, rel_tol=1e-4, abs_tol=1e-4):
         return trajectory
     is_filler = rews is not None and rews.min() == rews.max()
-    found["filler" if is_filler else "returns"] += rews is not None
+    if rews is not None:
+        problem = "are a filler that disagrees with" if is_filler else "do not add up to"
+        reading.note(f"The rewards of {{count}} episode(s) {problem} the stored returns, which are used.")
     return dataclasses.replace(trajectory, rews=None if is_filler else rews, stored_return=stored)
+
+
+def _observations(episode: Steps, count: int) -> tuple[np.ndarray, np.ndarray | None]:
+    """With the last one, if it is known; and the stored next observations, unless they are just the following rows."""
+    obs, next_obs = episode["obs"], episode.get("next_obs")
+    if next_obs is None or len(obs) != count or len(next_obs) != count or count == 0:
+        return obs, None
+    if as_rows(next_obs).shape != as_rows(obs).shape:
+        raise UserError(f"its next observations have the shape {next_obs.shape[1:]}, and not {obs.shape[1:]}")
+    next_obs = next_obs.reshape(obs.shape)
+    rows_follow = same_rows(next_obs[:-1], obs[1:]).all()
+    if np.isnan(next_obs[-1]).all() or episode.get("resets", [False])[-1]:
+        next_obs = next_obs[:-1]
+    else:
+        obs = np.concatenate([obs, next_obs[-1:]])
+    return obs, None if rows_follow else next_obs
+
+
+def _is_terminal(episode: Steps) -> bool:
+    """`done` alone does not tell, since it is set at a time limit too; but imitation's one `terminal` does."""
+    last = {role: bool(np.ravel(episode[role])[-1:].any()) for role in episodes.MARKS if role in episode}
+    if "terminals" in last:
+        return last["terminals"]
+    if "ends" in last and ("timeouts" in last or np.ndim(episode["ends"]) == 0):
+        return last["ends"] and not last.get("timeouts", False)
+    return False

@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
+import dataclasses
 from dataclasses import dataclass
 from typing import Any, Mapping, Sequence
 
 import numpy as np
 
 from baselines_imit.demos.files import in_memory
+from baselines_imit.demos.obs_parts import ObsParts, join
+from baselines_imit.demos.trajectory import Demonstrations, Trajectory
+from baselines_imit.demos.values import as_arrays
 from baselines_imit.runtime.errors import UserError
+from baselines_imit.runtime.gym import Env
 
 PARTS = ("obs", "acts", "next_obs", "dones")
 
@@ -23,8 +28,14 @@ class Transitions:
     next_obs: np.ndarray
     dones: np.ndarray
     rews: np.ndarray | None = None
+    obs_parts: ObsParts | None = None  # as in a Trajectory
 
     def __post_init__(self) -> None:
+        for name in ("obs", "next_obs"):
+            if isinstance(getattr(self, name), Mapping):
+                joined, parts = join(as_arrays(getattr(self, name), name))
+                object.__setattr__(self, name, joined)
+                object.__setattr__(self, "obs_parts", parts)
         for name in PARTS:
             object.__setattr__(self, name, np.asarray(getattr(self, name), bool if name == "dones" else None))
         lengths = {name: np.shape(getattr(self, name))[:1] for name in PARTS}
@@ -38,7 +49,14 @@ class Transitions:
     def __getitem__(self, rows: Any) -> Transitions:
         """`rows` is a slice or an array of indices."""
         rews = None if self.rews is None else self.rews[rows]
-        return Transitions(self.obs[rows], self.acts[rows], None, self.next_obs[rows], self.dones[rows], rews)
+        parts = {name: getattr(self, name)[rows] for name in PARTS}
+        return Transitions(infos=None, rews=rews, obs_parts=self.obs_parts, **parts)
+
+    def fitted_to(self, env: Env) -> Transitions:
+        """With observations and actions as this env has them. Steps of another task are refused."""
+        both = [Trajectory(obs, self.acts, obs_parts=self.obs_parts) for obs in (self.obs, self.next_obs)]
+        now, later = Demonstrations(both).fitted_to(env).trajectories
+        return dataclasses.replace(self, obs=now.obs, acts=now.acts, next_obs=later.obs, obs_parts=now.obs_parts)
 
     @classmethod
     def of(cls, steps: Any) -> Transitions:
@@ -47,7 +65,7 @@ class Transitions:
         missing = [name for name in PARTS if name not in parts]
         if missing:
             raise UserError(f"A batch of transitions lacks {', '.join(missing)}. Give all of {', '.join(PARTS)}.")
-        return cls(infos=None, **{name: parts[name] for name in PARTS})
+        return cls(infos=None, obs_parts=getattr(steps, "obs_parts", None), **{name: parts[name] for name in PARTS})
 
 
 def flatten_trajectories(trajectories: Sequence[Any]) -> Transitions:
@@ -59,7 +77,8 @@ def flatten_trajectories(trajectories: Sequence[Any]) -> Transitions:
         obs=np.concatenate([it.obs[:-1] for it in episodes]),
         acts=np.concatenate([it.acts[:count] for it, count in zip(episodes, steps)]),
         infos=None,
-        next_obs=np.concatenate([it.obs[1:] for it in episodes]),
+        next_obs=np.concatenate([it.next_observations for it in episodes]),
         dones=np.concatenate([np.arange(count) == len(it) - 1 for it, count in zip(episodes, steps)]),
         rews=np.concatenate(rewards) if len(rewards) == len(episodes) else None,
+        obs_parts=episodes[0].obs_parts,
     )

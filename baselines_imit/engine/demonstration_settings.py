@@ -98,7 +98,7 @@ class DemonstrationSettings(TrainingSettings, Columns):
         if not self.uses_demonstrations or self.only_evaluates:
             return settings
         found = self.read_demonstrations(env_id_of(env))
-        found.check_fits(env)
+        found = found.fitted_to(env)
         if (self.needs_actions or getattr(self, "pretrained", False)) and not found.has_actions:
             raise UserError(
                 f"There are no actions in {found}, and this learner needs them. Use --alg=bco, or --alg=gail with "

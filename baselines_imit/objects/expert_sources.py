@@ -10,7 +10,7 @@ import numpy as np
 
 from baselines_imit.demos.files import load_demonstrations
 from baselines_imit.demos.pairs import Pairs
-from baselines_imit.demos.trajectory import Demonstrations, Trajectory
+from baselines_imit.demos.trajectory import Trajectory
 from baselines_imit.demos.transitions import Transitions, flatten_trajectories
 from baselines_imit.engine.discriminator.base import BaseDiscriminator
 from baselines_imit.engine.discriminator.expert_data import ExpertSampler, as_pairs
@@ -22,8 +22,8 @@ __all__ = ["expert_source"]
 
 
 def _checked(steps: Transitions, env: Env, discriminator: BaseDiscriminator) -> Pairs:
+    steps = steps.fitted_to(env)
     episode = Trajectory(steps.obs, steps.acts)
-    Demonstrations([episode]).check_fits(env)
     if not episode.has_actions and (discriminator.settings.use_action or discriminator.needs_log_probs):
         raise UserError("The expert data has no actions. Use GAIL with use_action=False, or --alg=bco.")
     acts = steps.acts.reshape(len(steps), -1)
