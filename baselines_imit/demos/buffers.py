@@ -17,7 +17,7 @@ __all__ = ["by_env", "first_axis_is_time", "in_order", "steps_in_use"]
 
 # What buffers call the next row to write, the number of rows in use, and the number of all writes.
 _POINTERS = ("pos", "ptr", "position", "pointer", "next_idx", "top", "cursor")
-_VAGUE_POINTERS = ("idx", "index", "p")  # which count only beside a size or `full`
+_VAGUE_POINTERS = ("idx", "index", "p")  # which count only beside `full`, or a size that agrees
 _SIZES = ("size", "current_size", "curr_size", "cur_size", "real_size", "n", "count")
 _TOTALS = ("mem_cntr", "mem_counter", "memory_counter", "cntr")
 
@@ -43,7 +43,9 @@ def in_order(fields: Mapping[Any, Any], rows: Any, reading: Reading) -> np.ndarr
     """The rows in use, oldest first, if `fields` are those of a ring buffer that keeps these `rows`."""
     capacity = shape_of(rows)[0]
     size, total, is_full = _number(fields, _SIZES), _number(fields, _TOTALS), _number(fields, ["full"])
-    pointer = _number(fields, _POINTERS if size is None and is_full is None else _POINTERS + _VAGUE_POINTERS)
+    pointer, vague = _number(fields, _POINTERS), _number(fields, _VAGUE_POINTERS)
+    if pointer is None and (is_full is not None or size in (vague, capacity)):
+        pointer = vague
     written = next((count for count in (total, pointer, size) if count is not None), None)
     if written is None or written < 0 or capacity == 0:
         return None

@@ -110,6 +110,8 @@ def _untangled(steps: Steps, reading: Reading) -> list[Steps]:
     if follows.mean() > 0.25:
         breaks = np.flatnonzero(~follows if marks is None else ~follows & ~marks[:-1])
         is_ring = same_rows(steps["next_obs"][-1:], obs[:1])[0] and obs.dtype.kind == "f"
+        if len(breaks) == 0 and marks is not None and not marks[-1]:  # the newest row ends an episode: take any
+            breaks = np.flatnonzero(marks)[:1]
         if len(breaks) == 1 and is_ring and not same_rows(obs[breaks + 1], obs[:1])[0]:
             reading.note(f"Its last row leads to its first, so it is read from row {breaks[0] + 1:,} and around.")
             return [_rows(steps, np.roll(np.arange(len(obs)), -breaks[0] - 1))]

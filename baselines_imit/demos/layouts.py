@@ -197,7 +197,7 @@ def from_arrays(steps: Steps, reading: Reading, fields: Mapping[Any, Any]) -> Ru
     if not shape_of(steps["obs"]):
         as_array(steps["obs"] if isinstance(steps["obs"], Record) else [0], "obs")
         raise Refused("its observations are not an array")
-    steps = buffers.steps_in_use(fields, _with_aligned_rows(steps, fields, reading), reading)
+    steps = buffers.steps_in_use(fields, steps, reading)
     count = (shape_of(steps.get("acts")) or shape_of(steps["obs"]))[0]
     if count == 0:
         return []
@@ -220,20 +220,6 @@ def from_arrays(steps: Steps, reading: Reading, fields: Mapping[Any, Any]) -> Ru
             raise Refused(f"it has {count} episodes but {shape_of(steps[role])[0]} rows of {role}")
     reading.chose("The arrays have a row for each episode: --leading_axes=episodes,steps.")
     return [(row, "episode" if "lengths" in row else "item") for row in rows(count)]
-
-
-def _with_aligned_rows(steps: Steps, fields: Mapping[Any, Any], reading: Reading) -> Steps:
-    """dm_env's time steps, as DrQ and Dreamer save them, hold the action and reward that led to each observation."""
-    if "discount" not in fields or "next_obs" in steps or not {"acts", "rews"} <= set(steps):
-        return steps
-    length = shape_of(steps["obs"])[0]
-    if shape_of(steps["acts"])[0] != length or np.any(steps["acts"][0]) or np.any(steps["rews"][0]):
-        return steps
-    if np.any(steps.get("starts", [0])[1:]) or np.ndim(steps["acts"]) < 2:
-        return steps
-    reading.note("The first action and reward of {count} episode(s) are dummies, as in dm_env, and are left out.")
-    shifted = {role: value[1:] for role, value in steps.items() if role != "obs" and shape_of(value)[:1] == (length,)}
-    return {**steps, **shifted}
 
 
 def _from_wrapper(node: Any, reading: Reading) -> Runs:

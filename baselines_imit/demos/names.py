@@ -36,6 +36,7 @@ NAMES = {
     "continues": "not_done not_dones",
     "terminals": "terminals terminations terminated terminateds is_terminal",
     "timeouts": "timeouts timeout truncations truncated truncateds",
+    "discounts": "discount",  # which marks dm_env's time steps
     "starts": "episode_starts episode_start is_first new news",
     "labels": "eps_id episode_id episode_ids episode_index episode_idx episode episodes ep traj_id trajectory_id",
     "indices": "indices episode_ends",  # the rows at which the steps are cut into episodes

@@ -28,7 +28,7 @@ def tidy(runs: Runs, reading: Reading, source: Any) -> list[Trajectory]:
     trajectories: list[Trajectory] = []
     for steps, extent in runs:
         try:
-            arrays = _without_padding(_as_arrays(steps, reading), reading)
+            arrays = _without_padding(_without_dummy_row(_as_arrays(steps, reading), reading), reading)
             for episode in episodes.cut(arrays, reading, extent):
                 trajectories.append(_like(trajectories[:1], _trajectory(episode, reading)))
         except (UserError, Refused) as error:
@@ -96,6 +96,22 @@ def _as_arrays(given: Steps, reading: Reading) -> Steps:
     if "rews" in steps and steps["rews"].shape[1:] == (1,):
         steps["rews"] = steps["rews"][:, 0]
     return steps
+
+
+def _without_dummy_row(steps: Steps, reading: Reading) -> Steps:
+    """dm_env's time steps, as DrQ and Dreamer save them, hold the action and reward that led to each observation."""
+    length = len(steps["obs"])
+    if "discounts" not in steps or "next_obs" in steps or not {"acts", "rews"} <= set(steps):
+        return steps
+    if len(steps["acts"]) != length or length < 2 or steps["acts"].ndim < 2:
+        return steps
+    if steps["acts"][0].any() or steps["rews"][0].any():
+        return steps
+    if np.any(np.ravel(steps.get("starts", [0]))[1:]):
+        raise Refused("its episodes start with dummy actions, as dm_env's do. Save each in a file of its own")
+    reading.note("The first action and reward of {count} episode(s) are dummies, as in dm_env, and are left out.")
+    shifted = {role: steps[role][1:] for role in episodes.OF_STEPS if np.ndim(steps.get(role))}
+    return {**steps, **shifted}
 
 
 def _without_empty_last_step(steps: Steps) -> Steps:

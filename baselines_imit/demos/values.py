@@ -22,6 +22,7 @@ def is_sequence(value: Any) -> bool:
 
 def shape_of(value: Any) -> tuple[int, ...]:
     """Told from the first row of a list, and from the first part of a dict."""
+    value = _without_info(value)
     if is_sequence(value):
         return (len(value), *shape_of(value[0])) if len(value) else (0,)
     if isinstance(value, Mapping):
@@ -109,6 +110,7 @@ def _uneven_rows(rows: Any, name: str) -> np.ndarray | None:
 def _without_info(row: Any) -> Any:
     """Code written for old gym stores all that gymnasium's `reset` returns as an episode's first observation."""
     is_reset = isinstance(row, tuple) and len(row) == 2 and isinstance(row[1], Mapping)
+    is_reset = is_reset and not (isinstance(row[0], Mapping) and set(row[0]) == set(row[1]))  # two observations
     return row[0] if is_reset else row
 
 
