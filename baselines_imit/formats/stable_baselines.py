@@ -18,8 +18,14 @@ from baselines_imit.runtime.policy import Scaling
 from baselines_imit.storage.limits import Refused
 
 _ORIGIN = "stable-baselines"
-# A setting that only this learner saves.
-_MARKS = {"target_entropy": "SAC", "policy_delay": "TD3", "actor_lr": "DDPG", "exploration_fraction": "DQN"}
+# The first of these settings that a file has tells its learner. The earliest TD3 saved none of its own.
+_MARKS = {
+    "target_entropy": "SAC",
+    "actor_lr": "DDPG",
+    "exploration_fraction": "DQN",
+    "policy_delay": "TD3",
+    "tau": "TD3",
+}
 _SHARED = r"c\d|fc1|shared_fc\d+|lstm1"
 _HER = (
     "It was trained with HER, and takes a goal env's observation, achieved_goal and desired_goal joined in that order."
@@ -166,8 +172,11 @@ def _ddpg_scaling(settings: Mapping[str, Any], weights: Any) -> Scaling:
         raise Refused(f"it clips observations to ({low}, {high}), and only a symmetric range is supported")
     if not settings["normalize_observations"]:
         return Scaling(np.array(0.0), np.array(1.0), min(high, NO_BOUND))
-    names = [name for name in weights if "obs_rms/" in name] if isinstance(weights, Mapping) else []
-    if not names:
+    if isinstance(weights, Mapping):
+        arrays = [array for name, array in weights.items() if "obs_rms/" in name]
+    else:  # the only float64 arrays with an axis are the sum and the sum of squares, and the count follows them
+        is_sum = [array.dtype == np.float64 and array.ndim > 0 for array in weights]
+        arrays = weights[is_sum.index(True) :] if any(is_sum) else []
+    if not arrays:
         raise Refused("it was trained with observation normalisation, whose statistics that version did not save")
-    sums = {name.partition(":")[0].rpartition("/")[2]: weights[name] for name in names}
-    return filter_scaling(sums, min(high, NO_BOUND))
+    return filter_scaling(dict(zip(("runningsum", "runningsumsq", "count"), arrays)), min(high, NO_BOUND))

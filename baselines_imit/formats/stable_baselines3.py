@@ -32,6 +32,7 @@ _KNOWN_EXTRACTORS = ("stable_baselines3.common.torch_layers.", "imitation.polici
 _NOT_ACTING = re.compile(r"critic|\w+_target\.|lstm_critic\.|vf_features_extractor\.|(mlp_extractor\.)?value_net\.")
 _RUNNING_NORM_EPSILON = 1e-5
 _GSDE = "It explores by gSDE. Sampled actions have the same spread here, but new noise at every step."
+_HER = "It was trained with HER, and takes a goal env's observation and desired_goal joined in that order."
 _MASKS = "It was trained with action masks, which are not applied here, so it may choose invalid actions."
 
 
@@ -74,13 +75,15 @@ def read(settings: Mapping[str, Any], weights: Mapping[str, np.ndarray]) -> Desc
         raise Refused("it runs a network on a part of a Dict observation, which is not supported")
     # A weight or a scope that only this kind of policy has, the kind's reader, and the scope of its features.
     kinds = [
-        ("action_net.weight", _actor_critic, "pi_" if state.has("pi_features_extractor.") else ""),
-        ("action_net.0.weight", _ars, ""),
+        ("action_net.bias", _actor_critic, "pi_" if state.has("pi_features_extractor.") else ""),
+        ("action_net.", _ars, ""),
         ("q_net.", _dqn, "q_net."),
         ("quantile_net.", _qr_dqn, "quantile_net."),
         ("actor.log_std", _sac, "actor."),
         ("actor.mu.", _td3, "actor."),
     ]
+    if ".ars." in saved.policy:  # whose earliest linear policy has the names of an actor-critic's head
+        del kinds[0]
     kind = next((kind for kind in kinds if state.has(kind[0])), None)
     if kind is None:
         raise Refused(f"its policy ({saved.policy}) has none of the networks of stable-baselines3 or sb3-contrib")
@@ -93,6 +96,8 @@ def read(settings: Mapping[str, Any], weights: Mapping[str, np.ndarray]) -> Desc
             raise Refused(f"it has a custom network, and only its author's code says what {name} does")
     if isinstance(found.head, GsdeHead):
         found.notes.append(_GSDE)
+    if "goal_selection_strategy" in settings:  # later versions keep it elsewhere, and have a Dict space
+        found.notes.append(_HER)
     if "maskable" in saved.policy.lower():
         found.notes.append(_MASKS)
     return saved.complete(found)

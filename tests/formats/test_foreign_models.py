@@ -8,10 +8,12 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
-from helpers import CHECKPOINTS, EXPERT, FOREIGN, run_python
+from helpers import CHECKPOINTS, EXPERT, FOREIGN, TESTS, run_python
 from numpy.testing import assert_allclose
 
 from baselines_imit import PPO2, bench, load_policy, logger, run
+from baselines_imit.bench.results import read_log
+from baselines_imit.common import plot_util
 from baselines_imit.common.cmd_util import make_vec_env
 from baselines_imit.common.vec_env import VecNormalize
 from baselines_imit.formats.files import read_model
@@ -31,16 +33,29 @@ MODELS = [
 ]
 
 
-@pytest.mark.parametrize(("name", "stats"), MODELS)
-def test_a_model_gives_its_own_actions_and_values_when_loaded_converted_and_trained_on(name, stats):
+def case(name, stats):
+    """The model's path, that of its statistics, its own outputs, and the flags for its env and its statistics."""
     folder = CHECKPOINTS / name.partition("/")[0]
-    probe, path, env = np.load(folder / "probe.npz"), CHECKPOINTS / name, f"--env={folder.name.rpartition('_')[2]}"
-    flags = [env, f"--stats={folder / stats}"] if stats else [env]
-    assert_allclose(load_policy(path, stats and folder / stats).act(probe["obs"]), probe["action"], atol=1e-5)
+    stats = stats and folder / stats
+    flags = [f"--env={folder.name.rpartition('_')[2]}", *([f"--stats={stats}"] if stats else [])]
+    return CHECKPOINTS / name, stats, np.load(folder / "probe.npz"), flags
+
+
+@pytest.mark.parametrize(("name", "stats"), MODELS)
+def test_a_model_gives_its_own_actions_when_loaded_and_converted(name, stats):
+    path, stats, probe, flags = case(name, stats)
+    assert_allclose(load_policy(path, stats).act(probe["obs"]), probe["action"], atol=1e-5)
 
     run.main(["convert", str(path), "converted", *flags])
     assert_allclose(load_policy("converted").act(probe["obs"]), probe["action"], atol=1e-5)
 
+
+@pytest.mark.parametrize(
+    ("name", "stats"), [*(pytest.param(*model, marks=pytest.mark.slow) for model in MODELS[:-1]), MODELS[-1]]
+)
+def test_a_model_gives_its_own_actions_and_values_when_trained_on(name, stats):
+    path, _, probe, flags = case(name, stats)
+    env = flags[0]
     model = run.main(["--alg=ppo2", f"--load_path={path}", *flags, "--num_timesteps=0", "--num_eval=0", "--nsteps=32"])
     assert_allclose(model.agent.actor().act(probe["obs"]), probe["action"], atol=1e-5)
     assert_allclose(model.agent.pi.value(model.agent.inputs(probe["obs"])), probe["value"].ravel(), atol=1e-4)
@@ -143,12 +158,31 @@ def test_the_wrong_kind_is_told_what_it_is(refused):
     assert "--env=ID" in refused("evaluate", model)
 
 
-def test_inspect_loads_no_tensorflow_and_says_how_to_use_a_file(inspect):
-    code = "import sys, baselines_imit.run as r; r.main(sys.argv); assert 'tensorflow' not in sys.modules"
-    text = run_python("-c", code, "inspect", CHECKPOINTS / "sb_ppo2_Pendulum-v0/model.zip").stdout
+def test_evaluate_record_and_inspect_load_no_tensorflow_for_an_mlp():
+    run_folder, theirs = TESTS / "formats/version-1", CHECKPOINTS / "sb_ppo2_Pendulum-v0/model.zip"
+    commands = [
+        ["evaluate", run_folder, "--episodes=1"],
+        ["record", run_folder / "model-final", "--episodes=1", "--out=ours"],
+        ["inspect", run_folder],
+        ["inspect", EXPERT],
+        ["evaluate", CHECKPOINTS / "baselines_ppo2_CartPole-v1/model", "--env=CartPole-v1", "--episodes=1"],
+        ["record", theirs, "--env=Pendulum-v0", "--episodes=1", "--stochastic", "--out=theirs"],
+        ["inspect", theirs],
+    ]
+    code = (
+        "import json, sys, baselines_imit.run\n"
+        "for command in json.loads(sys.argv[1]):\n"
+        "    baselines_imit.run.main(command)\n"
+        "    assert 'tensorflow' not in sys.modules, command"
+    )
+    text = run_python("-c", code, json.dumps(commands, default=str)).stdout
     assert "kind: policy\nformat: stable-baselines\n" in text
     assert "layers: [3, 32, 16, 1]" in text
     assert "use: python run.py evaluate" in text
+
+
+@pytest.mark.slow
+def test_inspect_knows_each_file_of_a_run(inspect):
     run.main("--alg=ppo2 --env=CartPole-v1 --nsteps=64 --max_iters=2 --num_eval=1 --log_path=run".split())
     kinds = {
         path.name: inspect(path)["kind"]
@@ -164,6 +198,23 @@ def test_logs_with_a_torn_last_line_load():
     Path("progress.csv").write_text("\ufeffeprewmean;fps\n1,5;\n2,5;3\n3,", "utf-8")
     assert bench.load_results(".")[["r", "l", "t"]].values.tolist() == [[1.5, 2, 3], [4, 5, 4], [2.5, 3, 9]]
     np.testing.assert_equal(logger.read_csv("progress.csv").values, [[1.5, np.nan], [2.5, 3]])
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("progress.txt", "Epoch\tAverageEpRet\tAverageTestEpRet\tTotalEnvInteracts\n0\t1.5\t7\t40\n1\t2.5\t8\t80\n"),
+        ("progress.csv", "Iteration,AverageDiscountedReturn,AverageReturn\r\n0,7,1.5\r\n1,8,2.5\r\n"),
+        ("progress.csv", "AverageReturn,Iteration,OriginalTaskAverageReturn\n7,0,1.5\n8,1,2.5\n"),
+    ],
+    ids=["Spinning Up", "rllab", "rllab with a learned reward"],
+)
+def test_other_projects_logs_give_the_envs_return(name, text):
+    for path, contents in ((Path("run", name), text), (Path("notes/progress.txt"), "Try a wider network.\n")):
+        path.parent.mkdir()
+        path.write_bytes(contents.encode())
+    (result,) = plot_util.load_results(".")
+    assert result.progress[read_log(f"run/{name}").return_column].tolist() == [1.5, 2.5]
 
 
 def test_the_zoos_yaml_tag_is_a_plain_mapping():

@@ -11,6 +11,8 @@ from helpers import FOREIGN
 from numpy.testing import assert_allclose
 
 from baselines_imit import load_policy
+from baselines_imit.formats import stable_baselines3
+from baselines_imit.formats.description import to_model
 from baselines_imit.formats.files import read_model
 from baselines_imit.runtime.errors import UserError
 from baselines_imit.runtime.gym import spaces
@@ -55,19 +57,49 @@ def test_a_model_acts_as_in_its_library_also_once_converted(name):
     assert_acts_as_in_its_library(load_policy("converted"), name)
 
 
+def plain_parts(name):
+    """A model's settings, as far as they are plain values and spaces, and its weights."""
+    model = read_model(MODELS / f"{name}.gz")
+    with containers.opened(MODELS / f"{name}.gz", "a model") as contents:
+        saved, weights = contents.tree
+        settings = {key: value for key, value in saved.items() if isinstance(value, (int, float, str, list))}
+        settings["policy_kwargs"] = {"net_arch": saved["policy_kwargs"].get("net_arch")}
+    return dict(settings, observation_space=model.observation_space, action_space=model.action_space), weights
+
+
+def policy_of(settings, weights, **kwargs):
+    Path("model.pkl").write_bytes(pickle.dumps((settings, weights)))
+    return load_policy("model.pkl", **kwargs)
+
+
 @pytest.mark.parametrize("name", SECOND.split())
 def test_weights_without_names_are_placed_by_structure(name):
     """As stable-baselines wrote them before 2.6. The layers are as wide as the actions, so no width tells the head."""
-    model = read_model(MODELS / f"sb-{name}.gz")
-    with containers.opened(MODELS / f"sb-{name}.gz", "a model") as contents:
-        saved, weights = contents.tree
-        marks = ("target_entropy", "policy_delay", "actor_lr", "exploration_fraction")
-        kept = [key for key in (*marks, "observation_range", "normalize_observations") if key in saved]
-        settings = {key: saved[key] for key in kept}
-        settings["policy_kwargs"] = {"net_arch": saved["policy_kwargs"].get("net_arch")}
-    settings.update(observation_space=model.observation_space, action_space=model.action_space)
-    Path("listed").write_bytes(pickle.dumps((settings, list(weights.values()))))
-    assert_acts_as_in_its_library(load_policy("listed", activation="elu" if "inside" in name else None), f"sb-{name}")
+    settings, weights = plain_parts(f"sb-{name}")
+    policy = policy_of(settings, list(weights.values()), activation="elu" if "inside" in name else None)
+    assert_acts_as_in_its_library(policy, f"sb-{name}")
+
+
+@pytest.mark.parametrize("is_named", [False, True])
+def test_ddpg_applies_its_own_normalisation_or_is_refused_without_it(is_named):
+    settings, weights = plain_parts("sb-ddpg")
+    settings["normalize_observations"] = True
+    with pytest.raises(UserError, match="statistics that version did not save"):
+        policy_of(settings, weights if is_named else list(weights.values()))
+    sums = {"runningsum": np.full(8, 10.0), "runningsumsq": np.full(8, 50.0), "count": np.float64(10)}  # 1 +/- 2
+    weights.update({f"input/obs_rms/{name}:0": value for name, value in sums.items()})
+    policy = policy_of(settings, weights if is_named else list(weights.values()))
+    assert_allclose(policy.predict(1 + 2 * probe_for(policy)[0])[0], expected("sb-ddpg")[0], atol=2e-5)
+
+
+def test_the_earliest_files_of_td3_and_ars_are_known():
+    settings, weights = plain_parts("sb-td3")
+    del settings["policy_delay"]
+    assert_acts_as_in_its_library(policy_of(settings, weights), "sb-td3")
+    with containers.opened(MODELS / "sb3-ars-linear.gz", "a model") as contents:
+        settings, weights = contents.tree
+        found = stable_baselines3.read(settings, {"action_net.weight": weights["action_net.0.weight"]})
+    assert_acts_as_in_its_library(to_model(found, None).policy(), "sb3-ars-linear")
 
 
 def test_a_policy_saved_without_its_learner_is_read():
