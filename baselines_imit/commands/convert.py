@@ -24,6 +24,7 @@ from baselines_imit.runtime.errors import UserError
 from baselines_imit.runtime.settings import setting
 from baselines_imit.storage.files import user_path
 from baselines_imit.storage.recognition import NAMES
+from baselines_imit.studies.scores import Modules
 
 USAGE = "run.py convert IN OUT --to FORMAT [flags]"
 _MODEL_WRITERS: dict[str, Callable[[ModelFile, Path], None]] = {
@@ -34,7 +35,7 @@ _MODEL_WRITERS: dict[str, Callable[[ModelFile, Path], None]] = {
 
 
 @dataclass
-class Options(Columns):
+class Options(Columns, Modules):
     to: str = setting(
         "baselines_imit",
         "This project's format; for demonstrations the npz layout of baselines' GAIL or of stable-baselines; or for "
@@ -71,6 +72,7 @@ def _convert_model(path: Path, out: Path, options: Options) -> str:
             f"{path} holds a model, for which --to is one of {', '.join(_MODEL_WRITERS)}. "
             "`record` makes demonstrations."
         )
+    options.import_modules()
     model = announce(read_model(path, options.stats, options.activation))
     if options.env:
         flags = argparse.Namespace(**options_of_model(model, {"env": options.env}))

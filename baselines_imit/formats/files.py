@@ -49,7 +49,7 @@ def _read(path: Path, activation: str | None) -> ModelFile:
         path, snapshot = path.parent.parent, path.name
     path = find_model(path)
     with containers.opened(path, "a model") as contents:
-        if contents.container == "own" or not model_marks.is_model(contents.tree):
+        if contents.container == "own" or not model_marks.why_unusable(contents.tree):
             recognition.expect(contents, "policy")
         if contents.container == "own":
             model = model_file.from_tree(archive.unpack(contents, model_file.VERSION))

@@ -16,6 +16,8 @@ _ONNX_START = re.compile(rb"\x08[\x03-\x1f][\x12\x3a]")  # the IR version, then 
 
 
 def is_model(tree: Any) -> bool:
+    if isinstance(tree, dict) and "paths" in tree:  # an rllab snapshot with its episodes serves as demonstrations
+        return False
     is_deepq = isinstance(tree, Mapping) and any("q_func/" in str(name) for name in tree)
     return is_deepq or is_saved_act(tree) or is_saved_policy(tree) or _is_cnn_list(tree) or bool(why_unusable(tree))
 
@@ -38,11 +40,17 @@ def _is_cnn_list(tree: Any) -> bool:
 
 
 def _is_state_dict(tree: Any) -> bool:
-    return isinstance(tree, dict) and any(str(name).endswith(".weight") for name in tree)
+    return isinstance(tree, dict) and all(any(str(name).endswith(it) for name in tree) for it in (".weight", ".bias"))
 
 
 def _is_torch_module(tree: Any) -> bool:
     return isinstance(tree, Record) and "_modules" in tree.fields
+
+
+def _parts_of_a_checkpoint(tree: Any) -> list[Any]:
+    """People save networks in a dict or a tuple, beside optimisers and counters. Arrays there would be a recording."""
+    parts = list(tree.values()) if isinstance(tree, dict) else list(tree) if isinstance(tree, tuple) else []
+    return [] if any(isinstance(part, (np.ndarray, list)) for part in parts) else parts
 
 
 def why_unusable(tree: Any) -> str | None:
@@ -51,8 +59,7 @@ def why_unusable(tree: Any) -> str | None:
         return "it is an ONNX model, which ONNX Runtime runs" if _ONNX_START.match(tree) else None
     if is_saved_policy(tree):
         return None
-    parts = [tree, *(tree.values() if isinstance(tree, dict) else tree[:4] if isinstance(tree, (list, tuple)) else ())]
-    for part in parts:
+    for part in [tree, *_parts_of_a_checkpoint(tree)]:
         if _is_torch_module(part):
             return f"it is a pickled PyTorch network ({part.name[:80]}), and {_NEEDS_CODE}"
         if _is_state_dict(part) and any(str(name).startswith(("mlp_extractor.", "actor_target.mu")) for name in part):

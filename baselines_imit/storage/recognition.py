@@ -8,6 +8,7 @@ from typing import Any, Mapping
 import numpy as np
 
 from baselines_imit.runtime.errors import UserError
+from baselines_imit.storage import model_marks
 from baselines_imit.storage.containers import Contents
 from baselines_imit.storage.limits import Refused
 from baselines_imit.storage.unpickle import Record
@@ -45,6 +46,8 @@ def kind_of(contents: Contents) -> str:
     if contents.container == "own":
         kind = tree[0]["format"].rpartition(".")[2]
         return "policy" if kind == "model" else kind
+    if model_marks.is_model(tree):
+        return "policy"
     if contents.container == "text":
         return "log" if _LOG_START.match(tree.replace(b"\0", b"")) else "demonstrations"
     if contents.container in ("sb-zip", "checkpoint") or is_stable_baselines(tree) or _is_weight_list(tree):

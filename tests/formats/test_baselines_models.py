@@ -135,6 +135,7 @@ def test_a_dueling_deepq_chooses_the_best_action_from_either_file(layer_norm, in
     assert len(set(values.argmax(1))) > 1
     for path in ("variables", "act.pkl"):
         assert_array_equal(load_policy(path).predict(net.obs)[0], values.argmax(1))
+        assert (inspect(path)["format"], inspect(path)["trainable"]) == ("baselines deepq", False)
 
 
 def test_the_older_save_act_holds_a_checkpoint(session):

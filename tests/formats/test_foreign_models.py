@@ -209,12 +209,13 @@ def test_logs_with_a_torn_last_line_load():
     ],
     ids=["Spinning Up", "rllab", "rllab with a learned reward"],
 )
-def test_other_projects_logs_give_the_envs_return(name, text):
+def test_other_projects_logs_give_the_envs_return(name, text, inspect):
     for path, contents in ((Path("run", name), text), (Path("notes/progress.txt"), "Try a wider network.\n")):
         path.parent.mkdir()
         path.write_bytes(contents.encode())
     (result,) = plot_util.load_results(".")
     assert result.progress[read_log(f"run/{name}").return_column].tolist() == [1.5, 2.5]
+    assert [inspect(path)["last_return"] for path in ("run", f"run/{name}")] == [2.5, 2.5]
 
 
 def test_the_zoos_yaml_tag_is_a_plain_mapping():

@@ -1,6 +1,7 @@
 """Models that stable-baselines 2 and 3 wrote themselves (foreign/write_stable_baselines*.py) act as they do there."""
 
 import pickle
+import re
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -135,10 +136,10 @@ def test_ddpg_clips_what_a_vec_normalize_gives_it():
         ("crossq", "a CrossQ actor"),
         ("custom", r"custom features extractor \(Halving\)"),
         ("softsign", "its activation, softsign, is unknown"),
-        ("state-dict", "weights of a PyTorch network without the network|without its settings"),
+        ("state-dict", "stable-baselines3 policy without its settings"),
         ("module", "pickled PyTorch network"),
     ],
 )
-def test_a_sound_model_that_cannot_be_run_is_told_what_it_is(name, reason):
-    with pytest.raises(UserError, match=f"Cannot use the model .*({reason})"):
-        load_policy(MODELS / f"sb3-{name}.gz")
+def test_a_sound_model_that_cannot_be_run_is_told_what_it_is(name, reason, refused):
+    for command in ("inspect", "evaluate"):
+        assert re.search(f"Cannot use the model .*{reason}", refused(command, MODELS / f"sb3-{name}.gz"))
