@@ -11,7 +11,7 @@ from typing import Any, Sequence
 
 import numpy as np
 
-from baselines_imit.bench.results import read_log
+from baselines_imit.bench.results import RETURN_COLUMNS, progress_file, read_log
 from baselines_imit.commands.parsing import parse_command, say
 from baselines_imit.demos.columns import Columns
 from baselines_imit.demos.files import find_demonstrations, read_demonstrations
@@ -26,7 +26,6 @@ from baselines_imit.storage.statistics import read_statistics
 from baselines_imit.studies.runs import runs_below
 
 USAGE = "run.py inspect PATH [flags]"
-_RETURN_COLUMNS = ("EpTrueRewMean", "EpRewMean", "eprewmean", "ep_reward_mean", "ep_rewmean", "mean 100 episode reward")
 
 
 @dataclass
@@ -36,9 +35,7 @@ class Options(Columns):
 
 def kind_at(path: Path) -> str:
     """One of `recognition.NAMES`, or 'run'. A folder that holds a model stands for it, unless it has logs too."""
-    if path.is_dir() and (
-        (path / "config.json").is_file() or (path / "progress.csv").is_file() or any(path.glob("*monitor.csv"))
-    ):
+    if path.is_dir() and ((path / "config.json").is_file() or progress_file(path) or any(path.glob("*monitor.csv"))):
         return "run"
     try:
         file = find_model(path)
@@ -135,7 +132,7 @@ def _log(path: Path, options: Options) -> dict[str, Any]:
     log = read_log(path)
     notes, columns = ["Its last line is unfinished, and is left out."] if log.torn else [], log.columns
     if not log.is_monitor:
-        returns = next((columns[name] for name in _RETURN_COLUMNS if len(columns.get(name, ()))), [None])
+        returns = next((columns[name] for name in RETURN_COLUMNS if len(columns.get(name, ()))), [None])
         rows = len(next(iter(columns.values()), ()))
         facts = {"format": "progress", "rows": rows, "columns": list(columns), "last_return": returns[-1]}
         return {**facts, "notes": notes, "use": f"baselines_imit.logger.read_csv({str(path)!r})"}
@@ -155,8 +152,8 @@ def _log(path: Path, options: Options) -> dict[str, Any]:
 def _run(path: Path, options: Options) -> dict[str, Any]:
     config, score = (_json_in(path / name) for name in ("config.json", "evaluation.json"))
     monitors = [_log(file, options) for file in sorted(path.glob("*monitor.csv"))]
-    progress = path / "progress.csv"
-    logged = _log(progress, options) if progress.is_file() and progress.stat().st_size else {}
+    progress = progress_file(path)
+    logged = _log(progress, options) if progress else {}
     try:
         model = find_model(path).name
     except UserError:
@@ -171,7 +168,7 @@ def _run(path: Path, options: Options) -> dict[str, Any]:
         "steps": sum(it["steps"] for it in monitors),
         "rows": logged.get("rows", 0),
         "last_return": logged.get("last_return"),
-        "score": score.get("return_mean"),
+        "score": score.get("return_mean") if model in ("model-final", None) else None,
         "model": model,
         "use": f"python run.py evaluate {_quoted(path)}"
         if model

@@ -36,7 +36,7 @@ def actions_of(policy):
         ("cnn_small()", (23, 30, 2)),
         ("impala_cnn(depths=[2, 3])", (9, 14, 3)),
         pytest.param("lstm(nlstm=3)", (5,), marks=pytest.mark.slow),
-        ("lstm(nlstm=3, layer_norm=True)", (5,)),
+        pytest.param("lstm(nlstm=3, layer_norm=True)", (5,), marks=pytest.mark.slow),
         pytest.param("cnn_lstm(nlstm=2)", (44, 36, 1), marks=pytest.mark.slow),
     ],
 )

@@ -110,10 +110,23 @@ def test_convolutional_networks_export_from_either_form(network):
     assert_exports("onnx", read_model(variables).fitted_to(model))
 
 
-def test_what_cannot_be_exported_is_refused_and_nothing_is_lost(refused):
-    assert "is recurrent" in refused("convert", MODELS / "sb3-lstm.gz", "out", "--to=savedmodel")
+@pytest.mark.slow
+def test_our_own_recurrent_policy_is_refused():
     with pytest.raises(UserError, match="is recurrent"):
         export.write_saved_model(model_of_network("lstm(nlstm=2)", (3,))[0], Path("out"))
+
+
+@pytest.mark.slow
+@needs("tf2onnx")
+def test_an_operation_that_onnx_lacks_is_named(monkeypatch):
+    monkeypatch.setitem(mapping, "special", None)
+    register("special")(lambda: lambda x: tf.math.digamma(fc(x, "first", 5)))
+    with pytest.raises(UserError, match="uses Digamma, which ONNX lacks"):
+        export.write_onnx(model_of_network("special()", (3,))[0], Path("out"))
+
+
+def test_what_cannot_be_exported_is_refused_and_nothing_is_lost(refused):
+    assert "is recurrent" in refused("convert", MODELS / "sb3-lstm.gz", "out", "--to=savedmodel")
     assert "takes a model" in refused("convert", FOREIGN / "steps-zip.pt", "out", "--to=onnx")
     assert list(Path().glob("*out*")) == []
     Path("mine").mkdir()

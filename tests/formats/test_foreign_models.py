@@ -74,7 +74,7 @@ def test_stable_baselines3_actors_give_their_own_actions(inspect, name):
 def test_an_actor_without_a_critic_is_recorded_but_not_trained(refused):
     run.main(["record", str(FOREIGN / "sb3-sac"), "--env=Pendulum-v0", "--episodes=1", "--stochastic", "--out=demos"])
     assert "not trained further" in refused("--alg=ppo2", "--env=Pendulum-v0", f"--load_path={FOREIGN / 'sb3-sac'}")
-    assert PPO2.load(FOREIGN / "sb3-ppo", "Pendulum-v0", n_steps=8).learn(8).num_timesteps == 8
+    assert PPO2.load(FOREIGN / "sb3-ppo", "Pendulum-v0", n_steps=8, nminibatches=1).learn(8).num_timesteps == 8
 
 
 def test_stable_baselines_weights_without_names_are_placed_by_their_shapes():

@@ -63,7 +63,7 @@ def plain_parts(name):
     model = read_model(MODELS / f"{name}.gz")
     with containers.opened(MODELS / f"{name}.gz", "a model") as contents:
         saved, weights = contents.tree
-        settings = {key: value for key, value in saved.items() if isinstance(value, (int, float, str, list))}
+        settings = {key: value for key, value in saved.items() if isinstance(value, (int, float, np.number, str, list))}
         settings["policy_kwargs"] = {"net_arch": saved["policy_kwargs"].get("net_arch")}
     return dict(settings, observation_space=model.observation_space, action_space=model.action_space), weights
 

@@ -29,7 +29,8 @@ def test_files_of_either_stack_give_the_same_actions(session, stack):
 
 
 def test_every_legacy_requirement_has_an_exact_version_and_a_hash():
-    lines = (ROOT / "requirements" / "legacy.txt").read_text().replace("\\\n", "").splitlines()[1:]
+    lines = (ROOT / "requirements" / "legacy.txt").read_text().replace("\\\n", "").splitlines()
+    lines = [line for line in lines if not line.startswith("#")]
     assert len(lines) > 50
     assert [line for line in lines if not re.fullmatch(r"[\w.-]+==\S+(\s+--hash=sha256:[0-9a-f]{64})+", line)] == []
 
