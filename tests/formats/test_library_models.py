@@ -1,14 +1,16 @@
 """Models that stable-baselines 2 and 3 wrote themselves (foreign/write_stable_baselines*.py) act as they do there."""
 
+import json
 import pickle
 import re
+import zipfile
 from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from foreign import probes
-from helpers import FOREIGN
+from helpers import FOREIGN, TESTS
 from numpy.testing import assert_allclose
 
 from baselines_imit import load_policy
@@ -56,6 +58,14 @@ def test_a_model_acts_as_in_its_library_also_once_converted(name):
     assert_acts_as_in_its_library(model.policy(), name)
     model.write("converted")
     assert_acts_as_in_its_library(load_policy("converted"), name)
+
+
+def test_a_model_file_of_version_2_opens_and_only_mixed_layers_need_that_version():
+    assert_acts_as_in_its_library(load_policy(TESTS / "formats/version-2/model"), "sb3-lstm")
+    for name, version in {"sb3-lstm": 2, "sb-sac": 1, "sb-dqn": 1}.items():
+        read_model(MODELS / f"{name}.gz").write("converted")
+        with zipfile.ZipFile("converted") as file:
+            assert json.loads(file.read("contents.json"))["version"] == version
 
 
 def plain_parts(name):
