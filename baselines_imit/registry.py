@@ -22,6 +22,7 @@ CLASSES = {
     "trpo_mpi": "trpo.TrustRegionLearner",
     "ppo2": "ppo.PpoLearner",
     "copos": "copos.CoposLearner",
+    "sac": "sac.Sac",
 }
 LEARNERS = tuple(CLASSES)
 STABLE_BASELINES = ("sb.sac", "sb.td3", "sb.ddpg", "sb.dqn", "sb.a2c", "sb.ppo2", "sb.trpo")  # on the legacy stack

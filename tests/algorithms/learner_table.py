@@ -22,6 +22,11 @@ TRUST_REGION = dict(timesteps_per_batch=120, max_kl="lambda f: 0.01 * f", vf_bat
 ADVERSARIAL = dict(TRUST_REGION, whole_episodes=False, classifier_network="mlp(num_hidden=8)", gradient_penalty=0.1)
 SIL = dict(sil_update=2, sil_buffer_size=150)
 CLONING = dict(bc_batch_size=60, bc_noise=0.1, data_subsample_freq=20)
+# The ring wraps in the second iteration, before the state is saved.
+REPLAY = dict(
+    timesteps_per_batch=120, train_freq=60, gradient_steps=5, batch_size=16, buffer_size=170, learning_starts=0
+)
+REPLAY_METRICS = "EpThisIter EpisodesSoFar TimeElapsed actor_loss critic_loss n_updates q_mean"
 MATCHING = "--max_iters=15 --gamma=0.1 --max_kl=0.03"
 
 TABLE = {
@@ -49,6 +54,13 @@ TABLE = {
         discrete="--max_iters=1",
         metrics="EpThisIter EpisodesSoFar TimeElapsed bc_loss inv_loss inv_holdout_error",
         files=("inverse-model",),
+    ),
+    "sac": Row(
+        dict(REPLAY, actor_lr="lambda f: 1e-3 * f"),
+        learning="--max_iters=3 --gamma=0.5 --learning_starts=100",
+        discrete="--max_iters=8",
+        metrics=f"{REPLAY_METRICS} entropy ent_coef ent_coef_loss",
+        fast=True,
     ),
     # The examples of the guide to extending.
     "examples.lsgail:LsGail": Row(dict(ADVERSARIAL, target=1.5), discrete=MATCHING, files=("reward",)),
