@@ -134,8 +134,7 @@ class OffPolicyActorCriticSettings(OffPolicySettings):
                 )
         elif not (self.stochastic_actor and spaces.is_discrete(space)):
             kinds = "Box or Discrete" if self.stochastic_actor else "Box"
-            other = "sac" if spaces.is_discrete(space) else "ppo2"
-            raise UserError(f"This learner needs {kinds} actions, not {space}. Use {other}.")
+            raise UserError(f"This learner needs {kinds} actions, not {space}. sac takes Discrete ones, and ppo2 any.")
 
 
 def shared_among_ranks(
