@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import dataclasses
+import copy
 import math
 from typing import Any, Callable, Sequence
 
@@ -62,7 +62,9 @@ def policy_beneath(model: Any, wrapper: VecNormalize | None) -> Policy:
     scaling = wrapper.ob_scaling() if wrapper is not None and wrapper.has_loaded_statistics else None
     if scaling is None or not lacks_statistics:
         return policy
-    return dataclasses.replace(policy, scalings=[scaling, *policy.scalings])
+    policy = copy.copy(policy)
+    policy.scalings = [scaling, *policy.scalings]
+    return policy
 
 
 def is_own_model(model: Any) -> bool:

@@ -103,7 +103,9 @@ class Collector:
         may_be_nan, is_finite = is_box(space), rollout.is_finite
         obs = np.array(venv.reset()) if self._obs is None else self._obs
         policy.state = memory = self._memory
-        observations, actions, rewards = [obs], [], []
+        observations = [obs]
+        actions: list[np.ndarray] = []
+        rewards: list[list[float]] = []
         endings: list[tuple[int, int, dict[str, Any]]] = []  # (step, env, info)
         t, finished = 0, False
         while not finished:

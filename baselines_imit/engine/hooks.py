@@ -96,9 +96,13 @@ class Hooks:
         if collector.whole_episodes and world.size > 1:
             raise UserError("On several ranks, callbacks need batches of equal size. Give whole_episodes=False.")
 
+        wrapper = learner.agent.normalizer.given
+
         def on_step(*values: Any) -> bool:
             learner.uncounted_steps += collector.venv.num_envs * world.size
             self._locals.update(zip(("obs", "states", "actions", "new_obs", "rewards", "dones", "infos"), values))
+            # The collector steps the env beneath the VecNormalize, whose get_original_obs a callback may call.
+            vars(wrapper).update(raw_obs=self._locals["new_obs"], raw_reward=self._locals["rewards"])
             self.stopped |= not callback.on_step()
             return not self.stopped or world.size > 1
 

@@ -49,7 +49,7 @@ def attributes_of(venv: Env) -> dict[tuple[int, int, str], Any]:
         by_env = venv.apply(_attributes)
     except (AttributeError, NotImplementedError):  # a VecEnv that gives no access to its envs
         return {}
-    return {(index, *key): value for index, found in enumerate(by_env) for key, value in found.items()}
+    return {(index, depth, name): it for index, found in enumerate(by_env) for (depth, name), it in found.items()}
 
 
 def _attributes(env: Env, depth: int = 0) -> dict[tuple[int, str], Any]:

@@ -74,6 +74,14 @@ def test_raw_and_kept_observations_give_the_same_actions(trained):
     assert_array_equal(model.action_probability(normalized[0]), model.action_probability(raw[0]))
 
 
+def test_a_callback_reads_the_raw_step_from_the_wrapper():
+    env, seen = VecNormalize(DummyVecEnv([toy_envs.Counter])), []
+    PPO2("MlpPolicy", env, n_steps=4).learn(
+        4, lambda *_: seen.append((env.get_original_obs(), env.get_original_reward()))
+    )
+    assert seen == [(1, 1), (2, 2), (3, 3), (4, 4)]
+
+
 def test_altered_observations_are_told(trained):
     model, _ = trained
     with pytest.warns(RuntimeWarning, match="normalised twice"):
