@@ -20,6 +20,7 @@ class Members:
     """Observations are raw or from a VecNormalize, as for `predict`, except in `step` and `value`."""
 
     learner: Any
+    _is_new: bool
 
     @property
     def observation_space(self) -> Space:
@@ -110,3 +111,4 @@ class Members:
             return
         with files.as_path(load_path_or_dict) as path:
             agent.load(read_model(path))
+        self._is_new = False

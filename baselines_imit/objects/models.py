@@ -150,6 +150,8 @@ class Model(Members):
         self._build(env, dataclasses.replace(old.settings, init_path=start, load_path=None, transfer_weights=False))
         new = self.learner
         new.agent.knows_its_inputs = old.agent.knows_its_inputs
+        if self._is_new and not old.agent.knows_its_inputs:
+            new.settings.init_path = None  # it has brought no statistics, so pre-training may still fit them
 
         fresh, earlier = new.state(), old.state()
         shared, own = {**earlier["shared"], "agent": fresh["shared"]["agent"]}, fresh["own"]
