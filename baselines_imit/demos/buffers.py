@@ -90,7 +90,7 @@ def _as_the_env_had_them(fields: Mapping[Any, Any], steps: Steps, reading: Readi
         steps.pop("timeouts", None)
     space = getattr(fields.get("action_space"), "fields", None) or getattr(fields.get("action_space"), "__dict__", {})
     low, high = space.get("low"), space.get("high")
-    if low is None or not np.isfinite([low, high]).all() or np.abs(steps["acts"]).max() > 1:
+    if low is None or high is None or not np.isfinite(high - low).all() or np.abs(steps["acts"]).max() > 1:
         return steps
     if np.any(low != -1) or np.any(high != 1):
         reading.note("Its actions were scaled from [-1, 1], as stable-baselines3 stores them, to the env's bounds.")

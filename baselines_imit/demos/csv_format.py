@@ -146,8 +146,9 @@ def _runs(steps: Steps) -> Runs:
     for role in (*MARKS, "starts"):
         if role in steps:
             steps[role] = np.nan_to_num(steps[role])
-    for role in ("obs", "acts", "rews"):
-        bad = np.flatnonzero(~np.isfinite(steps[role]).all(1) & ((role == "obs") | ~is_final)) if role in steps else []
+    for role in sorted({"obs", "acts", "rews"} & set(steps)):
+        is_needed = (role == "obs") | ~is_final
+        bad = np.flatnonzero(is_needed & ~np.isfinite(steps[role]).all(1))
         if len(bad):
             episode = np.searchsorted(cuts, bad[0], "right") if "labels" in steps else ended[: bad[0]].sum()
             raise Refused(f"line {lines[bad[0]]}, in episode {episode}, has a gap or NaN in {role}")

@@ -11,16 +11,21 @@ from baselines_imit.demos.names import Steps
 from baselines_imit.demos.values import as_rows, same_rows
 from baselines_imit.storage.limits import Refused
 
-__all__ = ["MARKS", "OF_STEPS", "count_steps", "cut", "label_cuts"]
+__all__ = ["MARKS", "OF_STEPS", "count_steps", "cut", "has_rows", "label_cuts"]
 
 MARKS = ("ends", "terminals", "timeouts")
 OF_STEPS = ("acts", "rews", "next_obs", *MARKS, "starts", "labels")  # what has a row for each step, as `obs` may not
 _MOST_ENVS = 256
 
 
+def has_rows(steps: Steps, role: str) -> bool:
+    """Whether the role is there as an array, and not as one value for a whole episode."""
+    return role in steps and steps[role].ndim > 0
+
+
 def count_steps(steps: Steps) -> int:
     """With nothing but observations, a step lies between two of them."""
-    roles = [role for role in OF_STEPS if np.ndim(steps.get(role)) and not (role == "ends" and "indices" in steps)]
+    roles = [role for role in OF_STEPS if has_rows(steps, role) and not (role == "ends" and "indices" in steps)]
     if roles:
         return len(steps[roles[0]])
     return max(0, len(steps["obs"]) - 1 - np.size(steps.get("indices", ())))
@@ -62,13 +67,13 @@ def _stated_cuts(steps: Steps, count: int, reading: Reading) -> np.ndarray | Non
     """Where the episodes start, if the file lists that."""
     if "indices" in steps:
         cuts, how = np.ravel(steps["indices"]), "at the stored row numbers"
-    elif np.ndim(steps.get("starts")):
+    elif has_rows(steps, "starts"):
         starts = np.ravel(steps["starts"])
         is_flags = len(starts) >= count and np.isin(starts, (0, 1)).all()
         cuts, how = np.flatnonzero(starts) if is_flags else starts, "where the file marks their starts"
-    elif np.size(steps.get("labels", ())) == count and np.ndim(steps.get("labels")):
+    elif has_rows(steps, "labels") and steps["labels"].size == count:
         cuts, how = label_cuts(np.ravel(steps["labels"])), "where the episode's label changes"
-    elif np.ndim(steps.get("lengths")):
+    elif has_rows(steps, "lengths"):
         if steps["lengths"].sum() != count:
             raise Refused(f"its episodes' lengths add up to {steps['lengths'].sum()}, but it has {count} steps")
         cuts, how = np.cumsum(steps["lengths"]), "by their stored lengths"
@@ -80,13 +85,13 @@ def _stated_cuts(steps: Steps, count: int, reading: Reading) -> np.ndarray | Non
 
 def _check_lengths(steps: Steps, count: int) -> None:
     for role in ("next_obs", *MARKS):
-        if np.size(steps.get(role)) > 1 and len(steps[role]) != count:
+        if np.size(steps.get(role, ())) > 1 and len(steps[role]) != count:
             raise Refused(f"it has {count} actions but {len(steps[role])} rows of {role}")
 
 
 def _marks(steps: Steps, count: int) -> np.ndarray | None:
     """[count]: whether the file says that an episode ends in each step."""
-    marks = [np.ravel(steps[role]) != 0 for role in MARKS if np.ndim(steps.get(role)) and steps[role].size == count]
+    marks = [np.ravel(steps[role]) != 0 for role in MARKS if has_rows(steps, role) and steps[role].size == count]
     return np.any(marks, 0) if marks else None
 
 
@@ -98,7 +103,7 @@ def _follows(steps: Steps, stride: int = 1) -> np.ndarray | None:
 
 
 def _rows(steps: Steps, rows: Any) -> Steps:
-    return {**steps, **{role: steps[role][rows] for role in ("obs", *OF_STEPS) if np.ndim(steps.get(role))}}
+    return {**steps, **{role: steps[role][rows] for role in ("obs", *OF_STEPS) if has_rows(steps, role)}}
 
 
 def _untangled(steps: Steps, reading: Reading) -> list[Steps]:
@@ -138,7 +143,7 @@ def _step_sizes(steps: Steps) -> np.ndarray:
 def _with_true_marks(steps: Steps, reading: Reading) -> Steps:
     """Checks `done` against the next observations. It is sometimes stored as 1 - done, or one row late."""
     follows, role = _follows(steps), "ends" if "ends" in steps else "terminals"
-    if follows is None or follows.mean() <= 0.5 or np.size(steps.get(role)) != len(follows) + 1 or len(follows) < 4:
+    if follows is None or follows.mean() <= 0.5 or np.size(steps.get(role, ())) != len(follows) + 1 or len(follows) < 4:
         return steps
     done = np.ravel(steps[role]) != 0
     if done[:-1][follows].all() and not (done.all() and follows.all()):
@@ -255,9 +260,8 @@ def _ends_at_jumps(obs: np.ndarray, cuts: np.ndarray, reading: Reading) -> np.nd
     jumps[cuts - 1] = 0
     widest = int(np.argmax(jumps)) + 1
     since_start = widest - max([0, *cuts[cuts < widest]])
-    longest_marked = np.diff([0, *cuts]).max(initial=0)
     for limit in np.flatnonzero(since_start % np.arange(1, since_start + 1) == 0) + 1:
-        if limit < 10 or (limit < longest_marked and len(obs) / limit > 1e5):
+        if limit < 10 or jumps[widest - since_start + limit - 1] < 3:
             continue
         more = np.setdiff1d(_with_time_limit(cuts, len(obs), limit), cuts)
         least = jumps[more - 1].min()
@@ -291,26 +295,28 @@ def _without_reset_observations(steps: Steps, cuts: np.ndarray, reading: Reading
 def _pieces(steps: Steps, cuts: np.ndarray, count: int) -> list[Steps]:
     if len(cuts) == 0 and "indices" not in steps:
         return [steps]
-    bounds, number_of_episodes = [0, *cuts.tolist(), count], len(cuts) + 1
-    extra = int(len(steps["obs"]) == count + number_of_episodes)  # whether each episode has its last observation
-    is_alone = set(steps) <= {"obs", "parts"}  # then each row is a step, but for an episode's last
-    bounds[-1] += is_alone and not extra
-    of_episodes = [role for role in ("returns", *MARKS) if np.size(steps.get(role, ())) and role in steps]
-    of_episodes = [role for role in of_episodes if role == "returns" or "indices" in steps]
-    of_episodes = [role for role in of_episodes if role == "returns" or steps[role].size == number_of_episodes]
-    of_steps = [role for role in (*OF_STEPS, "resets") if np.ndim(steps.get(role)) and role not in of_episodes]
-    of_steps = [role for role in of_steps if role not in ("starts", "labels") or len(steps[role]) == count]
-    expected = {"obs": bounds[-1] + extra * number_of_episodes, **dict.fromkeys(of_steps, count)}
-    for role, length in expected.items():
+    total = len(cuts) + 1
+    extra = int(len(steps["obs"]) == count + total)  # whether each episode has its last observation
+    if set(steps) <= {"obs", "parts"} and not extra:
+        count += 1  # nothing else has rows, so the last observation is one too
+
+    of_episodes = ["returns"] if "returns" in steps else []
+    if of_episodes and steps["returns"].size not in (total, total - 1):
+        raise Refused(f"it has {steps['returns'].size} returns for {total} episodes")
+    if "indices" in steps:  # imitation has one `terminal` for each episode
+        of_episodes += [role for role in MARKS if role in steps and steps[role].size == total]
+    of_steps = [role for role in (*OF_STEPS, "resets") if has_rows(steps, role) and role not in of_episodes]
+    if "starts" in of_steps and len(steps["starts"]) != count:  # they are row numbers
+        of_steps.remove("starts")
+    for role, length in {"obs": count + extra * total, **dict.fromkeys(of_steps, count)}.items():
         if len(steps[role]) != length:
             raise Refused(f"it has {count} actions but {len(steps[role])} rows of {role}")
-    if "returns" in steps and np.size(steps["returns"]) not in (number_of_episodes, number_of_episodes - 1):
-        raise Refused(f"it has {np.size(steps['returns'])} returns for {number_of_episodes} episodes")
 
     episodes = []
-    for number, (start, end) in enumerate(zip(bounds, bounds[1:])):
+    for number, (start, end) in enumerate(zip([0, *cuts], [*cuts, count])):
         episode = {role: steps[role][start:end] for role in of_steps}
-        episode.update(obs=steps["obs"][start + extra * number : end + extra * (number + 1)], parts=steps.get("parts"))
+        episode["obs"] = steps["obs"][start + extra * number : end + extra * (number + 1)]
+        episode["parts"] = steps.get("parts")
         episode.update({role: steps[role].flat[number] for role in of_episodes if number < steps[role].size})
         episodes.append(episode)
     return episodes

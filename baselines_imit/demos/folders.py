@@ -43,7 +43,7 @@ def files_of_a_series(folder: Path) -> list[Path]:
 def _part_and_rest(path: Path) -> tuple[str, str] | None:
     """For 'expert_actions_3.npy', the role 'acts' and the rest 'expert__3'."""
     words = re.split(r"([^a-z]+)", re.sub(r"(?<=[a-z])(?=[A-Z])", "_", path.stem).lower())
-    found = []
+    found: list[tuple[str, str, int]] = []  # the role, the rest, and where the role's words end
     for start in range(0, len(words), 2):
         for end in (start + 3, start + 1):  # two words, such as next_obs, or one
             name = "".join(words[start:end])

@@ -46,7 +46,7 @@ def rllib_steps(batches: list[Any], reading: Reading) -> dict[str, Any]:
     reading.is_format("rllib")
     batches = [_of_one_policy(batch, reading) for batch in batches]
     batches = [{name: _column(batch[name], name) for name in _RLLIB_COLUMNS if name in batch} for batch in batches]
-    steps = {}
+    steps: dict[str, Any] = {}
     for name, first in batches[0].items():
         columns = [leaves(batch[name]) if isinstance(first, Mapping) else {"": batch[name]} for batch in batches]
         joined = {path: np.concatenate([column[path] for column in columns]) for path in columns[0]}

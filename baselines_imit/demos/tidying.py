@@ -10,6 +10,7 @@ import numpy as np
 
 from baselines_imit.demos import episodes
 from baselines_imit.demos.columns import Reading
+from baselines_imit.demos.episodes import has_rows
 from baselines_imit.demos.layouts import Runs
 from baselines_imit.demos.names import Steps
 from baselines_imit.demos.obs_parts import join
@@ -89,7 +90,7 @@ def _as_arrays(given: Steps, reading: Reading) -> Steps:
         if is_missing.any():  # None, for the end of an episode
             steps["terminals"] = is_missing
 
-    spare = [role for role in _DATA if np.ndim(steps.get(role)) in (3, 5) and steps[role].shape[1] == 1]
+    spare = [role for role in _DATA if np.ndim(steps.get(role, 0)) in (3, 5) and steps[role].shape[1] == 1]
     if spare:
         reading.note("A spare axis was dropped from the observations or actions.")
         steps.update({role: steps[role][:, 0] for role in spare})
@@ -110,7 +111,7 @@ def _without_dummy_row(steps: Steps, reading: Reading) -> Steps:
     if np.any(np.ravel(steps.get("starts", [0]))[1:]):
         raise Refused("its episodes start with dummy actions, as dm_env's do. Save each in a file of its own")
     reading.note("The first action and reward of {count} episode(s) are dummies, as in dm_env, and are left out.")
-    shifted = {role: steps[role][1:] for role in episodes.OF_STEPS if np.ndim(steps.get(role))}
+    shifted = {role: steps[role][1:] for role in episodes.OF_STEPS if has_rows(steps, role)}
     return {**steps, **shifted}
 
 
@@ -135,7 +136,7 @@ def _without_padding(steps: Steps, reading: Reading) -> Steps:
     if length == count:
         return steps
     reading.note("Rows of padding were cut from the end of {count} episode(s).")
-    padded = [role for role in ("obs", *episodes.OF_STEPS) if np.ndim(steps.get(role)) and len(steps[role]) >= count]
+    padded = [role for role in ("obs", *episodes.OF_STEPS) if has_rows(steps, role) and len(steps[role]) >= count]
     return {**steps, **{role: steps[role][: len(steps[role]) - (count - length)] for role in padded}}
 
 
@@ -157,7 +158,7 @@ def _rows_before_padding(steps: Steps, count: int, pads_with_zeros: bool) -> int
     if length == 0:
         return count
     last = obs[length - 1 + extra]
-    has_ended = any(np.ndim(steps.get(role)) and np.any(steps[role][length - 1 : length]) for role in episodes.MARKS)
+    has_ended = any(has_rows(steps, role) and np.any(steps[role][length - 1 : length]) for role in episodes.MARKS)
     leads_elsewhere = "next_obs" in steps and steps["next_obs"][length - 1].any()
     is_abrupt = np.sum(last % 1 != 0) > 1 and np.abs(last).max() > 0.01 * np.abs(obs[:length]).max()
     return length if (has_ended and obs.shape[1] > 1) or leads_elsewhere or is_abrupt else count

@@ -89,7 +89,7 @@ def _joined(columns: Sequence[Any]) -> np.ndarray | None:
 def _order_of(parts: list[np.ndarray | None]) -> list[str | None]:
     columns = {position: part for position, part in enumerate(parts) if part is not None}
     obs, next_obs = _observations(columns)
-    roles = {obs: "obs", next_obs: "next_obs"}
+    roles = {obs: "obs"} if next_obs is None else {obs: "obs", next_obs: "next_obs"}
     rest = [position for position in columns if position not in roles]
     vectors = [position for position in rest if _width(columns[position]) > 1]
     if len(vectors) > 1:
@@ -135,7 +135,7 @@ def _observations(columns: dict[int, np.ndarray]) -> tuple[int, int | None]:
     scalars = [position for position in columns if _width(columns[position]) == 1]
     if alike == [1] and not near and scalars == [2, 3, 4] and _is_flag(columns[3]) and _is_flag(columns[4]):
         return 0, None  # (s, a, r, terminated, truncated)
-    return 0, (near or alike or [None])[0]
+    return 0, next(iter(near or alike), None)
 
 
 def _leads_to(obs: np.ndarray, other: np.ndarray) -> bool:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import collections
 import warnings
-from typing import Any, Callable, Mapping
+from collections.abc import Mapping
+from typing import Any, Callable
 
 import numpy as np
 
@@ -22,6 +23,8 @@ def is_sequence(value: Any) -> bool:
 
 def shape_of(value: Any) -> tuple[int, ...]:
     """Told from the first row of a list, and from the first part of a dict."""
+    if isinstance(value, np.ndarray) and value.dtype != object:
+        return value.shape
     value = _without_info(value)
     if is_sequence(value):
         return (len(value), *shape_of(value[0])) if len(value) else (0,)
