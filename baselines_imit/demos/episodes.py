@@ -187,11 +187,11 @@ def _with_unmarked_ends(steps: Steps, cuts: np.ndarray, reading: Reading) -> tup
         more = _ends_at_jumps(steps["obs"][:count], cuts, reading)
     else:
         more = cuts[:0]
-    if marks is None and len(more) == 0:
+    if (marks is None or not marks.any()) and len(more) == 0:
         reading.note(
             "It marks no ends of episodes, so it is read as one. If they have one length, give --episode_length."
         )
-    elif marks is not None and not marks[-1] and marks.any() and len(more) == 0:
+    elif marks is not None and not marks[-1] and len(more) == 0:
         reading.note("{count} episode(s) are unfinished at the end of the recording, and are kept.")
     if len(more) and "ends" in steps and "terminals" not in steps:
         steps = {**steps, "timeouts": steps.get("timeouts", np.zeros(count, bool))}  # so `done` is no time limit

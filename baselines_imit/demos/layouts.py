@@ -116,12 +116,14 @@ def _are_steps(rows: Sequence[Steps], reading: Reading) -> bool:
     length, has_rows = obs[0][0], len(obs[0]) > 1
     if length == 1 and isinstance(rows[0]["obs"], list) and isinstance(rows[0]["obs"][0], np.ndarray):
         return False  # episodes of one step; a spare axis would be the array's own
-    if rews and (not rews[0] or length == 1):
-        return True
+    has_matching_actions = bool(acts) and has_rows and length > 1 and length - acts[0][0] in (0, 1)
+    if rews and not rews[0]:  # one number is a step's reward, unless it is the return of a long episode
+        return not (has_matching_actions and length >= 10)
     if rews:
-        return not (length - rews[0][0] in (0, 1) and (has_rows or length > 2)) and not (has_rows and rews[0][0] > 1)
+        has_matching_rewards = length > 2 and length - rews[0][0] in (0, 1)
+        return length == 1 or not (has_matching_rewards or (has_rows and (length == 2 or rews[0][0] > 1)))
     if acts:
-        return not (has_rows and length > 1 and length - acts[0][0] in (0, 1))
+        return not has_matching_actions
     is_picture = len(obs[0]) == 3 and getattr(rows[0]["obs"], "dtype", None) == np.uint8
     return is_picture or not has_rows or length == 1
 

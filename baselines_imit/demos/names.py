@@ -10,7 +10,7 @@ from typing import Any, Dict, Mapping, Sequence
 import numpy as np
 
 from baselines_imit.demos.columns import COLUMN_FLAGS, Columns, Reading, words_of
-from baselines_imit.demos.values import as_arrays, is_sequence, leaves, over_leaves, shape_of
+from baselines_imit.demos.values import as_arrays, is_sequence, leaves, over_leaves
 from baselines_imit.runtime.errors import did_you_mean
 from baselines_imit.storage.limits import Refused
 from baselines_imit.storage.recognition import describe
@@ -161,39 +161,48 @@ def _is_of_another_state(fields: Mapping[Any, Any], spelt: dict[str, list[Any]])
 
 def _choose_entries(fields: Mapping[Any, Any], steps: Steps, spelt: dict[str, list[Any]], columns: Columns) -> None:
     """Replaces the usual entries by those that the flags name. A flag may also name parts of the usual entry."""
+    usual_obs = spelt.get("obs")
     for role, flag in COLUMN_FLAGS.items():
-        given = getattr(columns, flag) or (role == "next_obs" and role in steps and columns.obs_columns)
+        given = getattr(columns, flag)
         if not given:
             continue
-        usual = steps.get(role)
-        usual = as_arrays(usual, role) if is_sequence(usual) and isinstance(usual[-1], Mapping) else usual
-        inner = leaves(usual) if isinstance(usual, Mapping) else {}
-        outer = {f"{spelt[role][0]}/{path}": path for path in inner}
-        outer.update({str(key): key for key in fields if not inner or key not in spelt[role]})
-        if role == "next_obs" and not columns.next_obs_columns:  # the same parts as of the observations
-            chosen = steps["obs"] if isinstance(steps["obs"], Mapping) else spelt["obs"]
-            has_them = all(path in inner for path in chosen)
-            keeps_usual = not inner and role_of(spelt["obs"][0]) == "obs" and len(chosen) == 1
-            steps[role] = {path: inner[path] for path in chosen} if has_them else usual if keeps_usual else None
-            continue
-        is_inner = inner and all(_matches(word, list(inner)) for word in words_of(given))
-        spelt[role] = select(list(inner if is_inner else outer), given, flag)
-        keys = [name if is_inner else outer[name] for name in spelt[role]]
-        values = {key: inner[key] if key in inner else fields[key] for key in keys}
-        is_whole = len(values) == 1 and keys[0] not in inner
-        steps[role] = values[keys[0]] if is_whole else values if role.endswith("obs") else _side_by_side(values)
+        inner = _parts_of(steps.get(role), role)
+        if inner and all(_matches(word, list(inner)) for word in words_of(given)):
+            available = inner
+        else:
+            whole = {str(key): fields[key] for key in fields if not inner or key not in spelt[role]}
+            available = {**{f"{spelt[role][0]}/{path}": part for path, part in inner.items()}, **whole}
+        chosen = select(list(available), given, flag)
+        prefix = f"{spelt[role][0]}/" if inner else "/"
+        values = {name[len(prefix) :] if name.startswith(prefix) else name: available[name] for name in chosen}
+        if len(values) == 1 and not set(values) <= set(inner):
+            steps[role] = available[chosen[0]]
+        else:
+            steps[role] = values if role.endswith("obs") else _side_by_side(values)
+        spelt[role] = chosen
+
+    if "next_obs" in steps and columns.obs_columns and not columns.next_obs_columns and spelt["obs"] != usual_obs:
+        later = _parts_of(steps.pop("next_obs"), "next_obs")
+        if isinstance(steps["obs"], Mapping) and set(steps["obs"]) <= set(later):
+            steps["next_obs"] = {path: later[path] for path in steps["obs"]}
+        else:
+            del spelt["next_obs"]
+
+
+def _parts_of(value: Any, role: str) -> dict[str, Any]:
+    """By their paths, if the value is a dict of arrays or a list of dicts."""
+    if is_sequence(value) and len(value) and isinstance(value[-1], Mapping):
+        value = as_arrays(value, role)
+    return leaves(value) if isinstance(value, Mapping) else {}
 
 
 def _side_by_side(values: Mapping[Any, Any]) -> np.ndarray:
-    rank = min(len(shape_of(value)) for value in values.values())
-    is_one_step = rank == 0
-    return (
-        np.hstack(list(values.values()))
-        if is_one_step
-        else np.concatenate(
-            [np.asarray(value)[..., None] if len(shape_of(value)) == 1 else value for value in values.values()], -1
-        )
-    )
+    arrays = [np.asarray(value) for value in values.values()]
+    rank = max(array.ndim for array in arrays)
+    is_one_step = min(array.ndim for array in arrays) == 0
+    if is_one_step:
+        return np.hstack(arrays)
+    return np.concatenate([array[..., None] if array.ndim < max(2, rank) else array for array in arrays], -1)
 
 
 def _matches(word: str, names: list[str]) -> list[str]:

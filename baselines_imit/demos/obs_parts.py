@@ -66,8 +66,7 @@ def arranged(obs: np.ndarray, stored: ObsParts | None, space: Space) -> np.ndarr
     Parts are matched by name, and those that the env lacks are left out. Columns that have no names, or other names
     in an order that someone chose, are taken to be in the env's order.
     """
-    wanted, flat = _leaf_spaces(space), parts_of_space(space)
-    obs = obs if obs.ndim == 2 else as_rows(obs)
+    obs, wanted, flat = as_rows(obs), _leaf_spaces(space), parts_of_space(space)
     if stored is None or (stored.is_ordered and not set(stored.names) & set(wanted)):
         raw = ObsParts(flat.names, tuple(map(_raw_size, wanted.values())))
         stored = flat if obs.shape[1] == sum(flat.sizes) else raw

@@ -171,13 +171,14 @@ class Demonstrations:
 
 def _observation_space(env: Env) -> Space:
     """The env's, or the Dict beneath gym's FlattenObservation, which says where each part lies."""
-    space, wrapper = getattr(env.observation_space, "source", env.observation_space), env
-    while wrapper is not None and spaces.is_box(space):
-        inner = vars(wrapper).get("env") or vars(wrapper).get("venv") or next(iter(vars(wrapper).get("envs", ())), None)
-        if type(wrapper).__name__ == "FlattenObservation" and spaces.parts(inner.observation_space):
-            is_all = (sum(parts_of_space(inner.observation_space).sizes),) == space.shape
-            return inner.observation_space if is_all else space
-        wrapper = inner if hasattr(inner, "__dict__") else None
+    space = getattr(env.observation_space, "source", env.observation_space)
+    wrapper: Any = env
+    while hasattr(wrapper, "__dict__") and type(wrapper).__name__ != "FlattenObservation":
+        attributes = vars(wrapper)  # and not getattr, which wrappers pass on
+        wrapper = attributes.get("env") or attributes.get("venv") or next(iter(attributes.get("envs", ())), None)
+    beneath = wrapper.env.observation_space if type(wrapper).__name__ == "FlattenObservation" else None
+    if beneath is not None and spaces.parts(beneath) and spaces.Flat(beneath).shape == space.shape:
+        return beneath
     return space
 
 

@@ -17,8 +17,9 @@ __all__ = ["as_array", "as_arrays", "as_rows", "is_sequence", "leaves", "over_le
 
 def is_sequence(value: Any) -> bool:
     """Whether it is a list of any kind, and not an array of numbers."""
-    is_object_array = isinstance(value, np.ndarray) and value.dtype == object and value.ndim > 0
-    return is_object_array or isinstance(value, (list, tuple, collections.deque))
+    if isinstance(value, np.ndarray):
+        return value.dtype.hasobject and value.dtype.names is None and value.ndim > 0
+    return isinstance(value, (list, tuple, collections.deque))
 
 
 def shape_of(value: Any) -> tuple[int, ...]:
@@ -55,7 +56,7 @@ def leaves(value: Mapping[Any, Any], prefix: str = "") -> dict[str, Any]:
 
 def as_rows(array: np.ndarray) -> np.ndarray:
     """[N, ...] as [N, size], even if N is 0."""
-    return array.reshape(len(array), int(np.prod(array.shape[1:])))
+    return array if array.ndim == 2 else array.reshape(len(array), int(np.prod(array.shape[1:])))
 
 
 def same_rows(first: np.ndarray, second: np.ndarray) -> np.ndarray:
@@ -70,7 +71,8 @@ def same_rows(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 def as_array(value: Any, name: str) -> np.ndarray:
     """An array of numbers with at least one axis. A row that is None becomes NaN."""
-    array = _plain_array(value)
+    is_plain = isinstance(value, np.ndarray) and value.dtype.kind in "biuf"
+    array = value if is_plain else _plain_array(value)
     if array is None:
         record = next(records_in(value), None)
         if record is not None:

@@ -24,6 +24,7 @@ __all__ = ["Table", "parse_table", "read_table"]
 _SAMPLE_LINES = 200
 _BLOCK_LINES = 50_000
 _SPACES = " "  # as a delimiter: any run of white space, as numpy.savetxt writes
+_VECTOR_START = re.compile(r"(array|tensor)?[\[(]+\s*(np\.\w+\()?-?\d[^a-zA-Z/]")
 _AROUND_A_VECTOR = re.compile(r"(np\.)?(array|tensor|float\d+|int\d+)(?=\()|dtype=[\w.]+|[\[\](),;]")
 
 
@@ -70,7 +71,7 @@ class Table:
     def vectors(self, name: str) -> np.ndarray:
         """[rows, size]. A cell may hold a list or an array, as Python prints them."""
         texts = [] if self.is_numeric(name) else self.texts(name)
-        if not any(text.endswith(("]", ")")) for text in texts[:_SAMPLE_LINES]):
+        if not any(_is_vector(text) for text in texts[:_SAMPLE_LINES]):
             return self.numbers(name)[:, None]
         rows = [[_number(word, False) for word in _AROUND_A_VECTOR.sub(" ", text).split()] for text in texts]
         size = len(next((row for row in rows if row), []))
@@ -114,7 +115,8 @@ def _is_data(row: list[str], delimiter: str) -> bool:
 
 
 def _is_vector(cell: str) -> bool:
-    return bool(re.match(r"(array|tensor)?[\[(]+\s*(np\.\w+\()?-?\d[^a-zA-Z/]", cell))
+    """One number in round brackets is not: that is how accountants write a negative one."""
+    return bool(_VECTOR_START.match(cell)) and not re.fullmatch(r"\([^\s,]*(,\d+)?\)", cell)
 
 
 def _numbered_lines(file: IO[bytes]) -> Iterator[tuple[int, str]]:

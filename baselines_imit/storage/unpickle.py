@@ -229,7 +229,7 @@ class _Resolver:
         if name == "collections.deque":
             return self([*(args[0] if args else ()), *node.items], depth)
         if name in ("torch._utils._rebuild_tensor", "torch._utils._rebuild_tensor_v2"):
-            return self._tensor(args[0], *args[1:4], depth=depth)
+            return self._tensor(depth, *args[:4])
         if name in ("torch._utils._rebuild_parameter", "tensorflow.python.framework.ops.convert_to_tensor"):
             return self(args[0], depth)
         return Record(name, *[self(part, depth) for part in (args, node.state, node.items, node.entries)])
@@ -252,7 +252,7 @@ class _Resolver:
             return np.zeros(shape, dtype)
         return np.frombuffer(data, dtype).reshape(shape, order=order).astype(dtype.newbyteorder("="))
 
-    def _tensor(self, storage: Record, offset: int, shape: Any, strides: Any, depth: int) -> Any:
+    def _tensor(self, depth: int, storage: Record, offset: int, shape: Any, strides: Any) -> Any:
         read = self._storage
         if storage.name == "torch.storage._load_from_bytes":  # pickle.dump, unlike torch.save, embeds a whole file
             file = io.BytesIO(self(storage.args[0], depth))

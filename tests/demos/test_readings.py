@@ -265,6 +265,19 @@ def test_the_parts_of_an_observation_are_matched_to_the_env_by_name(form):
     assert_array_equal(fitted.fitted_to(Task(NESTED)).trajectories[0].obs, expected)
 
 
+def test_the_parts_are_matched_beneath_gyms_flattening_wrapper():
+    env = gym.wrappers.FlattenObservation(Task(ARM))
+    (episode,) = in_memory(dict(obs=OBSERVED["arm"], actions=ACTS)).fitted_to(env).trajectories
+    assert_allclose(episode.obs[0], env.observation(dict(x=OBSERVED["arm"]["x"][0], y=OBSERVED["arm"]["y"][0])), 1e-6)
+
+
+@pytest.mark.parametrize("given", ["velocity,arm/x", "obs/velocity,obs/arm/x"])
+def test_a_flag_chooses_the_same_parts_of_the_next_observations(given):
+    path = hdf5({"data": {"demo_0": dict(obs=R.parts(R.obs[:4]), next_obs=R.parts(R.next[:4]), actions=R.acts[:4])}})
+    (episode,) = load_demonstrations(path, obs_columns=given)
+    assert_array_equal(episode.obs, np.delete(np.roll(R.episodes[0].obs, -2, 1), -1, 1))
+
+
 def test_parts_of_other_names_are_refused_until_their_order_is_given():
     data = dict(obs={"b": OBSERVED["arm"]["y"], "a": OBSERVED["arm"]["x"]}, actions=ACTS)
     with pytest.raises(UserError, match=r"parts a, b, but the env's have y, x.*--obs_columns"):
@@ -289,6 +302,26 @@ def test_csv_columns_with_units_or_lists_are_read_and_the_others_are_named(inspe
     )
     (episode,) = load_demonstrations("lists.csv")
     assert (episode.obs.tolist(), episode.acts.tolist()) == ([[1, 2, -3], [4, 5, 6]], [[0.5], [1.5]])
+
+
+def test_an_accountants_negative_number_is_not_read_as_a_list():
+    Path("data.csv").write_text("obs0,obs1,action\n1,(2.5),0\n1,3.5,1\n")
+    with pytest.raises(UserError, match=r"line 2 has '\(2.5\)'"):
+        load_demonstrations("data.csv")
+
+
+def test_an_episodes_total_reward_does_not_make_it_a_step():
+    episodes = load_demonstrations([dict(obs=obs, acts=obs[:, :2], reward=7.0) for obs in walks(3, 20)])
+    assert [(len(it), it.episode_return) for it in episodes] == [(20, 7)] * 3
+
+
+def test_a_tensor_that_pickle_wrote_and_values_appended_to_a_file_are_read():
+    (episode,) = load_demonstrations(TESTS / "demos" / "tensors.pkl")
+    assert (episode.obs.tolist(), episode.acts.tolist()) == ([[0, 1], [2, 3], [4, 5]], [1, 0])
+    with open("data", "wb") as file:
+        np.save(file, R.obs)
+        np.save(file, R.acts)
+    assert_array_equal(load_demonstrations("data")[0].acts, R.acts)
 
 
 def tar():
