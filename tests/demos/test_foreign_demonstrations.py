@@ -180,6 +180,7 @@ def test_numbered_columns_are_taken_in_order_and_an_error_cell_is_no_comment():
         load_demonstrations("data.csv")
 
 
+@pytest.mark.slow
 def test_a_folder_of_csv_files_with_the_usual_names_is_read_in_order_and_trained_on():
     Path("folder").mkdir()
     for number, name in enumerate(["take2", "take9", "take10"]):

@@ -1,6 +1,7 @@
 """Files that could be read in two ways are read as their data shows, or refused with the flag that settles it."""
 
 import collections
+import importlib
 import io
 import pickle
 import tarfile
@@ -266,7 +267,7 @@ def test_the_parts_of_an_observation_are_matched_to_the_env_by_name(form):
 
 
 def test_the_parts_are_matched_beneath_gyms_flattening_wrapper():
-    env = gym.wrappers.FlattenObservation(Task(ARM))
+    env = importlib.import_module("gym.wrappers").FlattenObservation(Task(ARM))
     (episode,) = in_memory(dict(obs=OBSERVED["arm"], actions=ACTS)).fitted_to(env).trajectories
     assert_allclose(episode.obs[0], env.observation(dict(x=OBSERVED["arm"]["x"][0], y=OBSERVED["arm"]["y"][0])), 1e-6)
 
@@ -336,7 +337,7 @@ def tar():
     [
         (tar(), "a tar archive"),
         (b"MATLAB 5.0 MAT-file" + bytes(200), "a MATLAB file"),
-        (pickle.dumps({1, 2}), "a value of the type set"),
+        (pickle.dumps({1, 2}), "set where episodes should be"),
         (pickle.dumps({"weights": [1.0], "when": np.datetime64("2020")}), "the entries weights, when"),
         (pickle.dumps([("left", 1.0, "up"), ("up", 0.0, "left")]), "numbers"),
         (pickle.dumps(dict(obs=np.ones((3, 2)), acts={"a": 1})), "numbers"),

@@ -20,6 +20,7 @@ def test_the_table_lists_all_data_which_stays_small():
 
 
 @pytest.mark.parametrize(("env_id", "mean", "spread", "recorded_mean"), TABLE)
+@pytest.mark.slow
 def test_the_expert_and_its_demonstrations_score_as_listed(evaluate, env_id, mean, spread, recorded_mean):
     """Episodes are chaotic, so another machine repeats the scores only roughly."""
     score = np.median(evaluate(DATA / env_id / "expert", "--episodes=3")["returns"])

@@ -51,5 +51,6 @@ def test_the_courses_experts_repeat_their_recorded_actions(name):
         *[(f"zoo/{name}/Pendulum-v0", "Pendulum-v0", -300, 0) for name in ("acktr", "ddpg", "sac", "trpo")],
     ],
 )
+@pytest.mark.slow
 def test_experts_score_as_published(evaluate, name, env_id, low, high):
     assert low <= evaluate(PUBLIC / name, f"--env={env_id}", "--episodes=8")["return_mean"] <= high
