@@ -136,7 +136,8 @@ class SbAgent:
         return dataclasses.replace(model, knows_spaces=True, origin="baselines_imit", **about)
 
     def statistics(self) -> tuple[Any, Any]:
-        return self.scaling.ob_rms, self.scaling.ret_rms
+        scaling = self.scaling
+        return scaling.ob_rms if scaling.norm_obs else None, scaling.ret_rms if scaling.norm_reward else None
 
     def actor(self) -> Policy:
         return self.model_file().policy()

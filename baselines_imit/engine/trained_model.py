@@ -70,7 +70,7 @@ class TrainedModel:
                 "in stable-baselines' order. Give mask= and deterministic= by name."
             )
             mask, deterministic = deterministic, bool(mask)
-        return self.acting_policy().predict(self.as_raw(obs), state, deterministic, mask)
+        return self.acting_policy().predict(obs, state, deterministic, mask)
 
     def __getattr__(self, name: str) -> Any:
         """baselines returned the policy itself, so its tensors are found here too."""

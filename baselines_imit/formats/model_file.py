@@ -61,7 +61,9 @@ class ModelFile:
             network = Sequential(self.mixed_layers)
             recurrent = network.is_recurrent
         both = (self.observation_space, self.action_space)
-        return Policy(*both, self.scalings, network, self.logstd, self.env_id, recurrent, self.squashed)
+        policy = Policy(*both, self.scalings, network, self.logstd, self.env_id, recurrent, self.squashed)
+        policy.replaces_vec_normalize = self.statistics["ob_rms"] is not None and bool(self.scalings)
+        return policy
 
     def architecture(self) -> dict[str, Any]:
         """The settings that build this model's networks, as far as the file tells them."""

@@ -32,6 +32,15 @@ def _checked(steps: Transitions, env: Env, discriminator: BaseDiscriminator) -> 
     return as_pairs(steps)._replace(obs=obs, acts=acts, next_obs=next_obs)
 
 
+def _without_truncations(dones: np.ndarray, env: Env) -> np.ndarray:
+    """Transitions do not say why an episode ended. One that lasted exactly the env's time limit was truncated."""
+    ends = np.flatnonzero(dones)
+    lengths = np.diff(ends, prepend=-1)
+    terminated = dones.copy()
+    terminated[ends[lengths == getattr(env.spec, "max_episode_steps", None)]] = False
+    return terminated
+
+
 class BatchStream:
     """Draws from an iterable of batches, which is started again whenever it ends."""
 
@@ -63,7 +72,7 @@ def expert_source(
     `timeouts_end`, the last step of a trajectory is a done only if it terminated, as in the policy's batches.
     """
     first = data[0] if isinstance(data, (list, tuple)) and data else None
-    is_episode = hasattr(first, "obs") and not hasattr(first, "next_obs")
+    is_episode = hasattr(first, "obs") and not hasattr(first, "dones")
     if isinstance(data, (str, os.PathLike)) or is_episode:
         episodes = load_demonstrations(data)
         data = flatten_trajectories(episodes)
@@ -72,6 +81,8 @@ def expert_source(
             data = dataclasses.replace(data, dones=data.dones & terminated)
     if hasattr(data, "next_obs") or isinstance(data, Mapping):
         pairs = _checked(Transitions.of(data), env, discriminator)
+        if not timeouts_end:
+            pairs = pairs._replace(dones=_without_truncations(pairs.dones, env))
         return ExpertSampler(pairs, "pairs" if batch_size <= len(pairs.obs) else "replacement", rng), len(pairs.obs)
     if not isinstance(data, Iterable):
         raise UserError(

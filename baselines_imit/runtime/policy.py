@@ -7,7 +7,7 @@ from typing import Any, Callable, Sequence
 
 import numpy as np
 
-from baselines_imit.runtime import activations, spaces
+from baselines_imit.runtime import activations, normalized, spaces
 from baselines_imit.runtime.errors import UserError
 from baselines_imit.runtime.gym import Space
 
@@ -86,6 +86,7 @@ class Policy:
     clips: bool = True  # in `predict`
     state: np.ndarray | None = None
     rng: np.random.Generator = field(default_factory=np.random.default_rng, repr=False)
+    replaces_vec_normalize: bool = False  # whether its first scaling is what a VecNormalize did in training
 
     def __post_init__(self) -> None:
         self._kind = spaces.kind(self.action_space)
@@ -136,7 +137,7 @@ class Policy:
     def predict(
         self, obs: Any, state: Any = None, deterministic: bool = True, mask: Any = None
     ) -> tuple[np.ndarray, Any]:
-        """(actions, state) for one raw observation or a batch of them. Actions are clipped to the action space.
+        """(actions, state) for an observation or a batch, raw or from a VecNormalize. Actions are clipped.
 
         A recurrent policy needs the state from the call before, and `mask` true where an episode has just ended.
         Images may also have their channels first, as in stable-baselines3.
@@ -145,6 +146,8 @@ class Policy:
         self.forget(False if mask is None else mask)
         obs = spaces.as_input(self.observation_space, obs)
         shape = self.observation_space.shape
+        if self.replaces_vec_normalize:
+            obs = normalized.as_raw(obs, shape)
         single = obs.shape == shape
         if not single and obs.shape[1:] != shape:
             if not has_channels_first(obs.shape[-3:], self.observation_space) or obs.ndim > 4:

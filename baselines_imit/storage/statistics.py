@@ -91,15 +91,15 @@ def _read(contents: containers.Contents) -> tuple[dict[str, Any], str]:
     fields = tree.fields
     if "mean" in fields:
         return {**NONE, "ob_rms" if np.ndim(fields["mean"]) else "ret_rms": of(tree)}, "running-mean-std"
-    ob_rms = fields.get("obs_rms", fields.get("ob_rms")) if fields.get("norm_obs", True) else None
-    if isinstance(ob_rms, dict):
-        raise Refused("it scales each part of a Dict observation, which is not supported")
     spellings = {"clipob": "clip_obs", "cliprew": "clip_reward", "gamma": "gamma", "epsilon": "epsilon"}
-    numbers = {name: float(fields.get(other, fields.get(name, NONE[name]))) for name, other in spellings.items()}
-    ret_rms = fields["ret_rms"] if fields.get("norm_reward", True) else None
-    return {
-        **numbers,
-        "ob_rms": of(ob_rms),
-        "ret_rms": of(ret_rms),
-        "training": bool(fields.get("training", True)),
-    }, "vec-normalize"
+    found: dict[str, Any] = {**NONE, "training": bool(fields.get("training", True))}
+    found.update({name: float(fields.get(other, fields.get(name, NONE[name]))) for name, other in spellings.items()})
+    ob_rms = fields.get("obs_rms", fields.get("ob_rms"))
+    for name, rms, switch in (("ob_rms", ob_rms, "norm_obs"), ("ret_rms", fields["ret_rms"], "norm_reward")):
+        if fields.get(switch, True):
+            if isinstance(rms, dict):
+                raise Refused("it normalises each part of a Dict observation, which is not supported")
+            found[name] = of(rms)
+        elif rms is not None and not isinstance(rms, dict):
+            found.setdefault("switched_off", {})[name] = of(rms)
+    return found, "vec-normalize"

@@ -26,6 +26,7 @@ from baselines_imit.common.vec_env import DummyVecEnv, VecNormalize
 from baselines_imit.demos import Dataset, Transitions, flatten_trajectories, save_demonstrations
 from baselines_imit.demos.pairs import Pairs
 from baselines_imit.engine import saving
+from baselines_imit.objects.expert_sources import expert_source
 from baselines_imit.runtime import clipped_gaussian
 from baselines_imit.runtime.errors import UserError
 from baselines_imit.runtime.gym import spaces
@@ -202,6 +203,7 @@ def cartpole(count=2):
     return make_vec_env("CartPole-v0", n_envs=count, seed=0)
 
 
+@pytest.mark.slow
 def test_the_trainer_imitates_and_its_halves_can_be_called():
     """The expert does what the env does not reward, in episodes of one length."""
     obs = np.random.default_rng(0).uniform(-1, 1, (50, 11, 2))
@@ -312,7 +314,8 @@ def test_the_trainer_pre_trains_its_generator():
     steps = flatten_trajectories(load_demonstrations(CARTPOLE_DEMONSTRATIONS))
     GAIL(cartpole(), steps, model, expert_batch_size=8).train(32)
     assert np.mean(model.predict(steps.obs)[0] == steps.acts) > 0.6
-    assert model.get_env().ob_rms.count > 1000  # the demonstrations' statistics
+    expert_steps = sum(map(len, load_demonstrations(CARTPOLE_DEMONSTRATIONS)))
+    assert model.get_env().ob_rms.count == pytest.approx(expert_steps, abs=0.01)  # the demonstrations' statistics
 
 
 @pytest.mark.parametrize(("bootstrap", "dones"), [(True, 0), pytest.param(False, 2, marks=pytest.mark.slow)])
@@ -323,6 +326,8 @@ def test_the_trainer_treats_a_truncation_alike_in_every_batch(bootstrap, dones):
     trainer = GAIL(venv, truncated, model, expert_batch_size=8)
     trainer.train_gen()
     assert trainer._adversary.latest.dones.sum() == trainer._adversary.expert.pairs.dones.sum() == dones
+    as_steps, _ = expert_source(flatten_trajectories(truncated), venv, trainer.discrim, 8, None, not bootstrap)
+    assert as_steps.pairs.dones.sum() == dones
 
 
 def test_the_learners_other_name_is_deprecated():

@@ -58,6 +58,7 @@ def test_a_loop_on_a_vec_normalize_scores_as_evaluate(trained, wrapper, alter):
     env = model.get_env() if wrapper == "its own" else VecNormalize(pendulum())
     wanted = rollout.evaluate(load_policy(path), envs.make("Pendulum-v0", max_episode_steps=30), 1).return_mean
     assert score_of_a_loop(model, env, alter) == pytest.approx(wanted, rel=1e-5)
+    assert score_of_a_loop(load_policy(path), env, alter) == pytest.approx(wanted, rel=1e-5)
 
 
 def test_raw_and_kept_observations_give_the_same_actions(trained):

@@ -11,7 +11,7 @@ from baselines_imit.common.vec_env.vec_env import (
 )
 from baselines_imit.common.vec_env.vec_frame_stack import VecFrameStack
 from baselines_imit.common.vec_env.vec_monitor import VecMonitor
-from baselines_imit.common.vec_env.vec_normalize import VecNormalize
+from baselines_imit.common.vec_env.vec_normalize import VecNormalize, sync_envs_normalization, unwrap_vec_normalize
 from baselines_imit.common.vec_env.vec_remove_dict_obs import VecExtractDictObs, VecFlatten
 from baselines_imit.common.vec_env.vec_video_recorder import VecVideoRecorder
 
@@ -31,4 +31,6 @@ __all__ = [
     "VecMonitor",
     "VecNormalize",
     "VecVideoRecorder",
+    "sync_envs_normalization",
+    "unwrap_vec_normalize",
 ]
