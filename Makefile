@@ -23,7 +23,7 @@ LEGACY_FLAGS = --no-emit-package opencv-python --no-emit-package atari-py --gene
 # Extras are byte-compiled when they are first imported, which this variable would forbid.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: train install install-legacy test test-slow test-legacy test-legacy-slow image lint bench lock which-python37
+.PHONY: train install install-legacy test test-slow test-legacy test-legacy-slow image lint docs bench lock which-python37
 .DEFAULT_GOAL := install
 
 train: .venv/installed
@@ -55,6 +55,9 @@ lint: .venv/has-all
 	$(CURRENT) ruff check .
 	$(CURRENT) ruff format --check .
 	$(CURRENT) mypy
+
+docs: .venv/has-docs
+	$(CURRENT) mkdocs build --strict
 
 bench: .venv/has-all
 	$(CURRENT) python benchmarks/tasks.py

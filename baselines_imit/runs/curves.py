@@ -31,7 +31,7 @@ def draw_returns(
     path: Path, title: str, history: Sequence[tuple[int, float]], final: float | None, expert: float | None
 ) -> None:
     steps, returns = np.reshape(history, (-1, 2)).T
-    with _plot(path, title, "env steps, all ranks", "true return", "lower right") as axes:
+    with _plot(path, title, "env steps, all ranks", "environment return", "lower right") as axes:
         axes.plot(steps, returns, marker="." if len(steps) < 30 else "", label="training (sampled actions)")
         if expert is not None:
             axes.axhline(expert, color="grey", linestyle="--", label="demonstrations")
@@ -40,10 +40,10 @@ def draw_returns(
 
 
 def draw_losses(path: Path, title: str, xlabel: str, ylabel: str, losses: Sequence[Sequence[float]]) -> None:
-    """`losses` is [points, 2]: in training, and on what was held out."""
+    """`losses` is [points, 2]: on the training and the validation set."""
     training, held_out = np.reshape(losses, (-1, 2)).T
     with _plot(path, title, xlabel, ylabel, "upper right") as axes:
-        for label, values in (("training", training), ("held out", held_out)):
+        for label, values in (("training", training), ("validation", held_out)):
             if label == "training" or np.isfinite(values).any():
                 axes.plot(np.arange(1, len(values) + 1), values, marker="." if len(values) < 30 else "", label=label)
         if len(training) and np.nanmin(losses) > 0:
