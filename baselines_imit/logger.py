@@ -30,6 +30,7 @@ from baselines_imit.storage.trackers import Tracker
 DEBUG, INFO, WARN, ERROR, DISABLED = 10, 20, 30, 40, 50
 
 read_csv = read_json = read_frame
+get_rank_without_mpi_import = mpi.launcher_rank
 
 
 class Logger:

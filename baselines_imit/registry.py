@@ -25,7 +25,18 @@ CLASSES = {
     "sac": "sac.Sac",
 }
 LEARNERS = tuple(CLASSES)
-STABLE_BASELINES = ("sb.sac", "sb.td3", "sb.ddpg", "sb.dqn", "sb.a2c", "sb.ppo2", "sb.trpo")  # on the legacy stack
+STABLE_BASELINES: tuple[str, ...] = (
+    "sb.sac",
+    "sb.td3",
+    "sb.ddpg",
+    "sb.dqn",
+    "sb.a2c",
+    "sb.ppo2",
+    "sb.trpo",
+    "sb.acer",
+    "sb.acktr",
+)
+STABLE_BASELINES += ("acer", "acktr")  # its classes again, with baselines' names and defaults
 ENTRY_POINTS = "baselines_imit.learners"
 
 _registered: dict[str, str] = {}
@@ -100,7 +111,8 @@ def get_alg_module(alg: str, submodule: str | None = None) -> Any:
     For 'module:Class', and for a learner that has no path from baselines, an object with the same members.
     """
     is_ours = alg in CLASSES or alg in STABLE_BASELINES
-    if alg in CLASSES and importlib.util.find_spec(f"baselines_imit.{alg}") is not None and submodule != "presets":
+    has_path = is_ours and "." not in alg and importlib.util.find_spec(f"baselines_imit.{alg}") is not None
+    if has_path and submodule != "presets":
         return importlib.import_module(f"baselines_imit.{alg}.{submodule or alg}")
     if is_ours or ":" in alg:
         return _as_module(_learner_class(alg))

@@ -3,7 +3,7 @@
 On the legacy stack `tf` is TensorFlow 1.15 itself, so there these checks confirm what they expect of the bridge.
 """
 
-import importlib
+import importlib.util
 from pathlib import Path
 
 import gym
@@ -57,7 +57,8 @@ def test_tf_layers_and_cells(session):
     assert tf.nn.rnn_cell.GRUCell(2).state_size == 2
 
 
-def test_contrib_layers(session):
+@pytest.mark.parametrize("layers", [layers, tf_contrib])
+def test_contrib_layers(session, layers):
     ones = tf.ones_initializer()
     dense = layers.fully_connected(ROWS, 2, weights_initializer=ones, weights_regularizer=layers.l2_regularizer(0.5))
     normed = layers.fully_connected(ROWS, 3, activation_fn=None, normalizer_fn=layers.layer_norm)
@@ -73,16 +74,20 @@ def test_contrib_layers(session):
     assert penalty == 0.5 * 12 / 2
 
 
-def test_contrib_initialisers_have_their_spread(session):
+@pytest.mark.parametrize("layers", [layers, tf_contrib])
+def test_contrib_initialisers_have_their_spread(session, layers):
     starts = layers.xavier_initializer(seed=0), layers.variance_scaling_initializer(seed=0)
     xavier, he = session.run([start([400, 200]) for start in starts])
     np.testing.assert_allclose([xavier.max(), he.std()], [(6 / 600) ** 0.5, 0.8796 * (2.6 / 400) ** 0.5], rtol=0.01)
 
 
 @pytest.mark.parametrize(("x", "correction"), [(ROWS, 1), (IMAGES, 144 / 143)])
-def test_batch_normalization(session, x, correction):
+@pytest.mark.parametrize("batch_normalization", [tf.layers.batch_normalization, tf_contrib.batch_normalization])
+def test_batch_normalization(session, x, correction, batch_normalization):
     training, axes = tf.placeholder(tf.bool, []), tuple(range(x.ndim - 1))
-    y = tf.layers.batch_normalization(tf.constant(x), momentum=0.75, training=training)
+    y = batch_normalization(tf.constant(x), momentum=0.75, training=training)
+    made = [variable.op.name.split("/")[-1] for variable in tf.global_variables()]
+    assert made == ["gamma", "beta", "moving_mean", "moving_variance"]
     session.run(tf.global_variables_initializer())
     trained, _ = session.run([y, tf.get_collection(tf.GraphKeys.UPDATE_OPS)], {training: True})
     np.testing.assert_allclose(trained, (x - x.mean(axes)) / np.sqrt(x.var(axes) + 1e-3), atol=1e-4)
@@ -98,6 +103,40 @@ def test_percentile(session, percentile):
     assert session.run(percentile(six, 100, axis=1, keep_dims=True)).tolist() == [[5], [6]]
 
 
+@pytest.mark.skipif(not IS_OLD_GYM and importlib.util.find_spec("tf_slim") is None, reason="needs tf-slim")
+def test_slim(session):
+    slim = tf.contrib.slim
+    with tf.contrib.framework.arg_scope([slim.conv2d], normalizer_fn=slim.batch_norm, activation_fn=None):
+        y = slim.conv2d(tf.constant(IMAGES), 3, 3)
+    y = slim.dropout(y, 0.5, is_training=tf.constant(False))
+    np.testing.assert_allclose(evaluated(session, y).std((0, 1, 2)), 1, atol=0.01)
+
+
+@pytest.mark.skipif(not IS_OLD_GYM and importlib.util.find_spec("tf_keras") is None, reason="needs tf-keras")
+def test_keras_builds_in_the_graph(session):
+    from tensorflow.keras.layers import Dense
+
+    x = tf.placeholder(tf.float32, [None, 6])
+    y = tf.keras.Sequential([Dense(2, kernel_initializer="ones")])(x)
+    session.run(tf.global_variables_initializer())
+    assert len(tf.trainable_variables()) == 2
+    np.testing.assert_allclose(session.run(y, {x: ROWS})[:, 0], ROWS.sum(1), atol=1e-5)
+
+
+def test_a_diagonal_gaussian_and_hyperparameters(session):
+    gaussian = tf.contrib.distributions.MultivariateNormalDiag([[0.0, 1]], [[1.0, 2]])
+    assert session.run(gaussian.log_prob([[0.0, 3]])) == pytest.approx([-0.5 - np.log(4 * np.pi)])
+    assert tf.contrib.training.HParams(lr=0.1, n=2).override_from_dict({"n": 3}).values() == {"lr": 0.1, "n": 3}
+
+
+def test_ragged_lists_become_arrays_of_objects():
+    episodes = np.array([np.zeros((2, 3)), np.zeros((4, 3))])
+    assert (episodes.shape, episodes.dtype, episodes[1].shape) == ((2,), object, (4, 3))
+    assert np.asarray([(np.zeros(3), 1, False)] * 5).shape == (5, 3)
+    with pytest.raises(ValueError, match="sequence"):
+        np.array([[1], [1, 2]], float)
+
+
 def test_numpy():
     values = np.zeros(2, np.int)
     values[0] = np.array([np.product([2, 3])])
@@ -108,7 +147,7 @@ def test_numpy():
 
 @pytest.mark.parametrize(
     "module",
-    ["mujoco_py", "baselines.common.segment_tree", pytest.param("tensorflow.contrib.slim", marks=current_only)],
+    ["mujoco_py.modder", "baselines.common.azure_utils", pytest.param("tensorflow.contrib.rnn.x", marks=current_only)],
 )
 def test_a_missing_module_is_named(module):
     with pytest.raises(ImportError, match=f"{module}.* not supplied"):
@@ -116,13 +155,15 @@ def test_a_missing_module_is_named(module):
 
 
 def test_missing_names_are_named():
-    with pytest.raises(ImportError, match=r"baselines\.ddpg is not supplied"):
-        from baselines import ddpg  # noqa: F401
-    with pytest.raises(AttributeError, match=r"sim\.render is not supplied"):
-        gym.make("Hopper-v2").sim.render  # noqa: B018
+    with pytest.raises(AttributeError, match=r"baselines\.common\.tf_util\.gone is not supplied"):
+        importlib.import_module("baselines.common.tf_util").gone  # noqa: B018
+    with pytest.raises(AttributeError, match=r"sim\.save is not supplied"):
+        gym.make("Hopper-v2").sim.save  # noqa: B018
     if not IS_OLD_GYM:
-        with pytest.raises(AttributeError, match=r"tensorflow\.contrib\.layers\.bow_encoder is not supplied"):
-            tf.contrib.layers.bow_encoder  # noqa: B018
+        with pytest.raises(
+            AttributeError, match=r"tensorflow\.contrib\.layers\.sparse_column_with_keys is not supplied"
+        ):
+            tf.contrib.layers.sparse_column_with_keys  # noqa: B018
 
 
 @pytest.mark.parametrize("env_id", ["Hopper-v2", "Pendulum-v0"])

@@ -14,6 +14,7 @@ from typing import Any, Callable, ClassVar, Iterable, Mapping, TypeVar
 import numpy as np
 
 from baselines_imit.callbacks import ConvertCallback, EveryNTimesteps, as_callback
+from baselines_imit.common.models import Mlp, make_network
 from baselines_imit.common.vec_env import VecEnvWrapper, VecNormalize
 from baselines_imit.engine import sb_bridge
 from baselines_imit.engine.base_learner import BaseLearner, Metrics
@@ -55,7 +56,7 @@ class SbSettings(ActorCriticSettings):
     heading: ClassVar[str] = "stable-baselines"
     alg: ClassVar[str]
 
-    policy: str = setting("MlpPolicy", "MlpPolicy, or LnMlpPolicy where there is one.", main=True)
+    policy: str = setting("MlpPolicy", "The name of one of its policies, such as CnnPolicy for images.", main=True)
     iteration_steps: int = setting(10_000, "The env steps between two rows of the log.", at_least=1)
     model_kwargs: dict | None = setting(
         None, "The keywords of stable-baselines' class. Each is a flag too, as in --learning_rate=1e-3.", main=True
@@ -104,8 +105,6 @@ class SbSettings(ActorCriticSettings):
 
     def with_inputs(self: S, env: Env) -> S:
         spaces.check_supported(env.observation_space, env.action_space)
-        if spaces.is_image(env.observation_space):
-            raise UserError(f"{self.alg}'s convolutional models cannot be saved in a run folder. Use ppo2.")
         sb_bridge.check_env(sb_bridge.model_class(self.alg), env)
         model = self.start_model
         if model is not None and "stable-baselines" not in model.origin:
@@ -231,14 +230,72 @@ def stable_baselines(situation: Situation) -> dict[str, Any]:
     """The class's own defaults. A replay buffer would hold stale normalised values, so those learners get raw ones."""
     off_policy = situation.alg in ("sb.sac", "sb.td3", "sb.ddpg", "sb.dqn")
     raw = {"normalize_env_obs": False, "normalize_env_ret": False} if off_policy else {}
-    return {"total_timesteps": 1_000_000, **raw}
+    policy = {"policy": "CnnPolicy"} if situation.has_images and situation.alg.startswith("sb.") else {}
+    return {"total_timesteps": 1_000_000, **raw, **policy}
 
 
 SbLearner.presets = {"stable-baselines": stable_baselines}
 
 
+# openai/baselines' acer and acktr, which stable-baselines took over: their keywords and defaults, where those differ.
+
+_RENAMED = {
+    "nsteps": "n_steps",
+    "lr": "learning_rate",
+    "lrschedule": "lr_schedule",
+    "c": "correction_term",
+    "is_async": "async_eigen_decomp",
+}
+_BASELINES_DEFAULTS: dict[str, dict[str, Any]] = {
+    "acer": {"buffer_size": 50_000, "replay_start": 10_000},
+    "acktr": {"vf_coef": 0.5},
+}
+
+
+@dataclass
+class BaselinesSettings(SbSettings):
+    """`network` is mlp, which takes `num_layers` and `num_hidden`, or cnn. `value_network='copy'` gives two mlps."""
+
+    @classmethod
+    def from_kwargs(cls, kwargs: Mapping[str, Any], also_known: Iterable[str] = ()) -> Any:
+        values = {_RENAMED.get(name, name): value for name, value in cls.canonical(kwargs).items()}
+        values.pop("nprocs", None)  # baselines took it and did not use it
+        updates = values.pop("log_interval", None)
+        if updates is not None and "iteration_steps" not in values:  # as for one env
+            values["iteration_steps"] = updates * values.get("n_steps", 20)
+        sizes = {name: values.pop(name) for name in ("num_layers", "num_hidden") if name in values}
+        network = make_network(values.pop("network", None) or "mlp", **sizes)
+        is_copied = values.pop("value_network", None) == "copy"
+        defaults = dict(_BASELINES_DEFAULTS[cls.alg])
+        if network.name == "cnn" and not network.kwargs:
+            values["policy"] = "CnnPolicy"
+        elif not isinstance(network.function, Mlp) or set(network.kwargs) - {"num_layers", "num_hidden"}:
+            raise UserError(f"{cls.alg} takes cnn, or mlp with its sizes, not {network}. For more, use sb.{cls.alg}.")
+        elif values.get("policy") != "CnnPolicy":
+            layers = list(network.function.sizes)
+            defaults["policy_kwargs"] = {"net_arch": [{"pi": layers, "vf": layers}] if is_copied else layers}
+        values["model_kwargs"] = {**defaults, **(values.get("model_kwargs") or {})}
+        return super().from_kwargs(values, [*_RENAMED, *also_known])
+
+
+def acktr_mujoco() -> dict[str, Any]:
+    return {"nsteps": 2500, "value_network": "copy"}
+
+
+def acer_atari() -> dict[str, Any]:
+    return {"lrschedule": "constant"}
+
+
+def baselines(situation: Situation) -> dict[str, Any]:
+    by_type = {"mujoco": acktr_mujoco} if situation.alg == "acktr" else {"atari": acer_atari}
+    network = "cnn" if situation.has_images else "mlp"
+    return {"total_timesteps": 1_000_000, "network": network, **situation.by_env_type(**by_type)}
+
+
 @functools.lru_cache(maxsize=None)
 def learner_class(alg: str) -> type[SbLearner]:
     """For a name such as 'sb.sac'."""
-    sb_bridge.model_class(alg)
+    if alg in _BASELINES_DEFAULTS:
+        settings = type("Settings", (BaselinesSettings,), {"alg": alg})
+        return type("SbLearner", (SbLearner,), {"Settings": settings, "presets": {"baselines": baselines}})
     return type("SbLearner", (SbLearner,), {"Settings": type("Settings", (SbSettings,), {"alg": alg})})

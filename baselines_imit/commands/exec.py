@@ -11,12 +11,14 @@ from pathlib import Path
 from typing import NamedTuple, Sequence
 
 from baselines_imit.commands.parsing import say
-from baselines_imit.compat import install_aliases
+from baselines_imit.compat import CHOICES, install_aliases
 from baselines_imit.runtime import mpi
 from baselines_imit.runtime.errors import UserError
 
-USAGE = "run.py exec [--baselines=ours] SCRIPT [ARGS], or run.py exec [--baselines=ours] -m MODULE [ARGS]"
-HELP = "  --baselines=ours  Use this project's baselines even if the script's repository has its own."
+USAGE = "run.py exec [--baselines=ours] SCRIPT [ARGS], or in place of the script -m MODULE [ARGS] or --check PATH"
+HELP = """  --baselines=ours  Use this project's baselines even if the script's repository has its own.
+  --check PATH      Run nothing. List what the imports of a folder or a script will find, what to install and what
+                    will not work. The exit status is 1 unless everything is there."""
 
 
 class Call(NamedTuple):
@@ -24,6 +26,7 @@ class Call(NamedTuple):
     is_module: bool
     args: Sequence[str]
     baselines: str
+    only_checks: bool = False
 
 
 def _parse(argv: Sequence[str]) -> Call:
@@ -33,6 +36,11 @@ def _parse(argv: Sequence[str]) -> Call:
         words[:2] = ["=".join(words[:2])]
     if words and words[0].startswith("--baselines="):
         baselines = words.pop(0).partition("=")[2]
+    if words and words[0].partition("=")[0] == "--check":
+        paths = [*words[0].split("=", 1)[1:], *words[1:]]
+        if len(paths) != 1 or not Path(paths[0]).exists():
+            raise UserError(f"--check takes one folder or script that exists, not {' '.join(paths) or 'nothing'}.")
+        return Call(paths[0], False, [], baselines, only_checks=True)
     is_module = words[:1] == ["-m"]
     words = words[is_module:]
     if not words or words[0].startswith("-"):
@@ -62,12 +70,36 @@ def _check_exists(name: str) -> None:
         raise UserError(f"{str(error).rstrip('.')}. Check the name after -m, and the working folder.") from None
 
 
+def _check(call: Call) -> None:
+    from baselines_imit.compat.check import check
+
+    if call.baselines not in CHOICES:
+        raise UserError(f"baselines must be one of {', '.join(CHOICES)}, not {call.baselines!r}.")
+    # None of the repository's code may be imported, as it would be if it were the working folder.
+    inside = Path(call.target).resolve()
+    sys.path[:] = [it for it in sys.path if Path(it).resolve() not in (inside, inside.parent)]
+    install_aliases("ours")
+    found = check(Path(call.target), keeps_own_baselines=call.baselines == "auto")
+    if not found.files:
+        raise UserError(f"There is no Python file in {call.target}. Give the repository's folder.")
+    say(f"Read {found.files} Python files. Keywords, and what only a run shows, are not checked.")
+    say(f"Will work: {', '.join(sorted(found.works)) or 'nothing'}.")
+    for title, entries in (("To install", found.to_install), ("Will not work", found.fails)):
+        say(f"{title}:" if entries else f"{title}: nothing.")
+        for name, (where, remedy) in sorted(entries.items()):
+            say(f"  {name} ({where}): {remedy}")
+    if found.to_install or found.fails:
+        raise SystemExit(1)
+
+
 def main(argv: Sequence[str]) -> None:
     if list(argv[:1]) in (["-h"], ["--help"]):
         return say(f"{__doc__}\nUsage: {USAGE}\n\n{HELP}")
     try:
         mpi.world()  # from here on, an exception on one rank ends the job instead of hanging it
         call = _parse(argv)
+        if call.only_checks:
+            return _check(call)
         folder = Path(os.getcwd()) if call.is_module else Path(call.target).resolve().parent
         install_aliases(call.baselines, near=folder)
         _put_first(folder)

@@ -1,8 +1,10 @@
-"""Colours and rows for the terminal."""
+"""Colours, rows and commands for the terminal."""
 
 from __future__ import annotations
 
 import contextlib
+import shlex
+import subprocess
 import time
 from typing import Any, Iterator, Sequence
 
@@ -34,3 +36,23 @@ def timed(msg: str) -> Iterator[None]:
     start = time.perf_counter()
     yield
     print(colorize(f"{msg}: {time.perf_counter() - start:.3f} s", "magenta"))
+
+
+def print_cmd(cmd: str | Sequence[str], dry: bool = False) -> None:
+    line = cmd if isinstance(cmd, str) else " ".join(map(shlex.quote, cmd))
+    print(colorize(f"{'DRY' if dry else 'CMD'}: {line}"))
+
+
+def ccap(cmd: Sequence[str], dry: bool = False, env: Any = None, **kwargs: Any) -> None:
+    """Prints a command, and runs it unless `dry`."""
+    print_cmd(cmd, dry)
+    if not dry:
+        subprocess.check_call(cmd, env=env, **kwargs)
+
+
+def get_git_commit(cwd: str | None = None) -> str:
+    return subprocess.check_output(["git", "rev-parse", "--short", "HEAD"], cwd=cwd, text=True)
+
+
+def get_git_commit_message(cwd: str | None = None) -> str:
+    return subprocess.check_output(["git", "show", "--no-patch", "--format=%B", "HEAD"], cwd=cwd, text=True)

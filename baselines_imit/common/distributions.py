@@ -22,8 +22,23 @@ class Pd:
     def __init__(self, flat: Tensor) -> None:
         self.flat = flat
 
+    @classmethod
+    def fromflat(cls, flat: Tensor) -> Pd:
+        return cls(flat)
+
     def flatparam(self) -> Tensor:
         return self.flat
+
+    def get_shape(self) -> Any:
+        return self.flatparam().shape
+
+    @property
+    def shape(self) -> Any:
+        return self.get_shape()
+
+    def __getitem__(self, idx: Any) -> Pd:
+        """The distributions of some rows."""
+        return self.fromflat(self.flatparam()[idx])
 
     def logp(self, x: Tensor) -> Tensor:
         return -self.neglogp(x)
@@ -79,7 +94,12 @@ class CategoricalPd(Pd):
         super().__init__(logits)
         self.logits = logits
         self._log_probs = tf.nn.log_softmax(logits)
-        self.mean = tf.exp(self._log_probs)
+        self._probs = tf.exp(self._log_probs)
+
+    @property
+    def mean(self) -> Tensor:
+        """The probabilities."""
+        return self._probs
 
     def mode(self) -> Tensor:
         return tf.argmax(self.logits, -1)
@@ -88,7 +108,10 @@ class CategoricalPd(Pd):
         return tf.argmax(self.logits - tf.log(-tf.log(tf.random_uniform(tf.shape(self.logits)))), -1)
 
     def neglogp(self, x: Tensor) -> Tensor:
-        return -tf.reduce_sum(tf.one_hot(x, self.logits.shape.as_list()[-1]) * self._log_probs, -1)
+        """`x` holds the categories, or as floats their one-hot rows."""
+        x = tf.convert_to_tensor(x)
+        one_hot = x if x.dtype.is_floating else tf.one_hot(x, self.logits.shape.as_list()[-1])
+        return -tf.reduce_sum(one_hot * self._log_probs, -1)
 
     def entropy(self) -> Tensor:
         return -tf.reduce_sum(self.mean * self._log_probs, -1)
@@ -185,6 +208,13 @@ class PdType:
 
     def sample_placeholder(self, prepend_shape: Sequence[int | None], name: str | None = None) -> Tensor:
         return tf.placeholder(self.sample_dtype(), [*prepend_shape, *self.sample_shape()], name=name)
+
+    def __eq__(self, other: Any) -> bool:
+        mine, theirs = vars(self), getattr(other, "__dict__", {})
+        return type(self) is type(other) and all(np.array_equal(mine[name], theirs.get(name)) for name in mine)
+
+    def __hash__(self) -> int:
+        return hash(type(self))
 
 
 class DiagGaussianPdType(PdType):
@@ -314,3 +344,9 @@ def make_pdtype(
     raise UserError(
         f"No distribution fits the actions {ac_space}. Use a flat Box, Discrete, MultiDiscrete or MultiBinary."
     )
+
+
+def shape_el(v: Tensor, i: int) -> Any:
+    """The size of an axis: a number if the graph knows it, and else a tensor."""
+    size = var_shape(v)[i]
+    return tf.shape(v)[i] if size is None else size

@@ -7,6 +7,7 @@ from typing import Any, Callable, Sequence
 
 import numpy as np
 
+from baselines_imit.common.a2c_util import *  # noqa: F403  (this module is also baselines' a2c.utils)
 from baselines_imit.common.tf_util import flattenallbut0, intprod, normc_initializer, var_shape
 from baselines_imit.runtime.tf import Tensor, tf
 
@@ -61,8 +62,14 @@ def conv(
     init_scale: float = 1.0,
     init: str = "orthogonal",
     one_dim_bias: bool = False,
+    data_format: str = "NHWC",
 ) -> Tensor:
-    """`nf` filters of size `rf` x `rf` on images [batch, height, width, channels]."""
+    """`nf` filters of size `rf` x `rf` on images [batch, height, width, channels], or with 'NCHW' channels first."""
+    if data_format == "NCHW":
+        how: Any = dict(
+            nf=nf, rf=rf, stride=stride, pad=pad, init_scale=init_scale, init=init, one_dim_bias=one_dim_bias
+        )
+        return tf.transpose(conv(tf.transpose(x, [0, 2, 3, 1]), scope, **how), [0, 3, 1, 2])
     with tf.variable_scope(scope):
         w = tf.get_variable("w", [rf, rf, var_shape(x)[3], nf], initializer=INITIALIZERS[init](init_scale))
         b = tf.get_variable("b", [nf] if one_dim_bias else [1, 1, 1, nf], initializer=tf.constant_initializer(0.0))
@@ -138,10 +145,17 @@ def lstm(
     *,
     layer_norm: bool = False,
 ) -> tuple[list[Tensor], Tensor]:
-    """`lstm_over_steps` for inputs and episode starts as `batch_to_seq` gives them."""
-    outputs, state = lstm_over_steps(
-        seq_to_batch(xs), seq_to_batch(ms, flat=True), s, scope, nh, layer_norm, init_scale
-    )
+    """`lstm_over_steps` for inputs and episode starts as `batch_to_seq` gives them.
+
+    Its variables are made in baselines' order, since scripts also restore them by position.
+    """
+    shapes = {"wx": [var_shape(xs[0])[1], 4 * nh], "wh": [nh, 4 * nh], "gc": [nh], "bc": [nh]}
+    starts = {"w": ortho_init(init_scale), "g": tf.ones_initializer(), "b": tf.zeros_initializer()}
+    with tf.variable_scope(scope):
+        for name in ("wx", "gx", "bx", "wh", "gh", "bh", "b", "gc", "bc") if layer_norm else ("wx", "wh", "b"):
+            tf.get_variable(name, shapes.get(name, [4 * nh]), initializer=starts[name[0]])
+    with tf.variable_scope(tf.get_variable_scope(), reuse=True):
+        outputs, state = lstm_over_steps(seq_to_batch(xs), seq_to_batch(ms, flat=True), s, scope, nh, layer_norm)
     return tf.unstack(tf.reshape(outputs, [var_shape(xs[0])[0] or -1, len(xs), nh]), axis=1), state
 
 

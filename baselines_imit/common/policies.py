@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
-from typing import Any, Callable, Mapping
+from typing import Any, Callable, Container, Mapping
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from baselines_imit.common.tf_util import function, intprod, load_state, save_st
 from baselines_imit.runtime.errors import UserError
 from baselines_imit.runtime.gym import Env
 from baselines_imit.runtime.spaces import is_discrete
-from baselines_imit.runtime.tf import Session, Tensor, tf
+from baselines_imit.runtime.tf import Session, Tensor, free_name, tf
 from baselines_imit.storage.files import PathLike
 
 
@@ -137,6 +137,7 @@ def build_policy(
         if normalize_observations:
             rms = RunningMeanStd(shape=x.shape.as_list()[1:])
             x = rms.standardize(x)
+        earlier = {variable.op.name for variable in tf.global_variables()}
         with tf.variable_scope("pi", reuse=tf.AUTO_REUSE):
             latent, recurrent = network.build(x)
             x = _first_layers(network, shared_layers)(x) if shared_layers else x
@@ -144,6 +145,7 @@ def build_policy(
         if value_network not in (None, "shared"):
             with tf.variable_scope("vf", reuse=tf.AUTO_REUSE):
                 vf_latent = (network if value_network == "copy" else make_network(value_network)).latent(x)
+        _keep_names_for_heads(network, earlier)
         dependent = observation_dependent_var or not gaussian_fixed_var
         pdtype = make_pdtype(env.action_space, dependent, rescale_actions, init_std, copos)
         return PolicyWithValue(
@@ -159,6 +161,20 @@ def build_policy(
         )
 
     return policy_fn
+
+
+def _keep_names_for_heads(network: Network, earlier: Container[str]) -> None:
+    """The heads share the networks' scopes. A layer that is called `b` would push their variable `b` to `b_1`.
+
+    `earlier` has the names of the variables that were there before the networks, as when a policy is built again.
+    """
+    for variable in ("pi/w", "pi/b", "pi/logstd", "pi/prec", "pi/ktprec", "pi/theta", "vf/w", "vf/b"):
+        name = f"{tf.get_variable_scope().name}/{variable}".lstrip("/")
+        if name not in earlier and not free_name(name):
+            raise UserError(
+                f"The network {network} has a variable or an operation called '{variable[3:]}', as the output layer "
+                "has. Give it another name, or put it in a variable scope of its own."
+            )
 
 
 def _first_layers(network: Network, count: int) -> Mlp:

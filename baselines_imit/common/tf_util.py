@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import os
 import pickle
+import subprocess
 import weakref
 from typing import Any, Callable, Mapping, Sequence
 
@@ -141,6 +142,8 @@ def function(
 
     It runs in the default session if that is on the same graph, and else in the one that was default here.
     """
+    if any(hasattr(it, "make_feed_dict") for it in inputs):
+        return _feeding_themselves(inputs, outputs, updates, givens)
     if isinstance(outputs, (list, tuple)):
         return _Function(inputs, outputs, updates or [], givens or {})
     if isinstance(outputs, dict):
@@ -148,6 +151,20 @@ def function(
         return lambda *args, **kwargs: dict(zip(outputs, call(*args, **kwargs)))
     call = function(inputs, [outputs], updates, givens)
     return lambda *args, **kwargs: call(*args, **kwargs)[0]
+
+
+def _feeding_themselves(inputs: Sequence[Any], outputs: Any, updates: Any, givens: Any) -> Callable[..., Any]:
+    """`function` for inputs such as deepq's, whose `make_feed_dict(value)` names their placeholders."""
+    update = tf.group(*updates or [])
+
+    def call(*args: Any, **kwargs: Any) -> Any:
+        feed = dict(givens or {})
+        by_name = {it.op.name.rpartition("/")[2]: it for it in inputs if hasattr(it, "op")}
+        for it, value in [*zip(inputs, args), *((by_name[name], value) for name, value in kwargs.items())]:
+            feed.update(it.make_feed_dict(value) if hasattr(it, "make_feed_dict") else {it: adjust_shape(it, value)})
+        return get_session().run([outputs, update], feed)[0]
+
+    return call
 
 
 def var_shape(x: Tensor) -> list[int]:
@@ -232,6 +249,31 @@ def flattenallbut0(x: Tensor) -> Tensor:
     return x if len(shape) == 2 else tf.reshape(x, [-1, intprod(shape[1:])])
 
 
+def conv2d(
+    x: Tensor,
+    num_filters: int,
+    name: str,
+    filter_size: Sequence[int] = (3, 3),
+    stride: Sequence[int] = (1, 1),
+    pad: str = "SAME",
+    dtype: Any = "float32",
+    collections: Any = None,
+    summary_tag: str | None = None,
+) -> Tensor:
+    """A convolution with the variables `<name>/W`, Glorot-uniform, and `<name>/b` [1, 1, 1, num_filters]."""
+    with tf.variable_scope(name):
+        shape, how = [*filter_size, var_shape(x)[3], num_filters], {"dtype": dtype, "collections": collections}
+        w = tf.get_variable("W", shape, initializer=tf.glorot_uniform_initializer(), **how)
+        b = tf.get_variable("b", [1, 1, 1, num_filters], initializer=tf.zeros_initializer(), **how)
+        if summary_tag is not None:
+            tf.summary.image(summary_tag, tf.reshape(tf.transpose(w, [2, 3, 0, 1]), [-1, *filter_size, 1]), 10)
+        return tf.nn.conv2d(x, w, [1, *stride, 1], pad) + b
+
+
+def launch_tensorboard_in_background(log_dir: PathLike) -> None:
+    subprocess.Popen(["tensorboard", "--logdir", str(log_dir)])
+
+
 def display_var_info(vars: Sequence[Tensor]) -> None:
     for variable in vars:
         logger.info(f"{variable.name}: {numel(variable):,} parameters, {var_shape(variable)}")
@@ -256,6 +298,11 @@ def save_variables(save_path: PathLike, variables: Sequence[Tensor] | None = Non
         file.write(pickle.dumps(values, 3).replace(b"cnumpy._core.", b"cnumpy.core."))  # for NumPy 1
 
 
+def _long_axes(variable: Tensor) -> tuple[int, ...]:
+    """Axes of size 1 do not count: baselines stored a convolution's bias as [1, filters, 1, 1]."""
+    return tuple(size for size in var_shape(variable) if size != 1)
+
+
 def load_variables(load_path: PathLike, variables: Sequence[Tensor] | None = None, sess: Session = None) -> None:
     """From `save_variables`, baselines' dict or list of arrays, or a checkpoint. Entries to spare are ignored."""
     session, path = sess or get_session(), user_path(load_path)
@@ -270,12 +317,12 @@ def load_variables(load_path: PathLike, variables: Sequence[Tensor] | None = Non
             saved = {variable.name: value for variable, value in zip(variables, saved)}
         values = [saved.get(variable.name, saved.get(variable.op.name)) for variable in variables]
     for variable, value in zip(variables, values):
-        if value is None or list(np.shape(value)) != var_shape(variable):
+        if value is None or np.squeeze(value).shape != _long_axes(variable):
             found = "is absent" if value is None else f"has the shape {np.shape(value)}"
             raise UserError(f"{variable.name} {var_shape(variable)} {found} in {path}. Build the graph that saved it.")
     session.run(
         [variable.initializer for variable in variables],
-        {variable.initializer.inputs[1]: value for variable, value in zip(variables, values)},
+        {it.initializer.inputs[1]: np.reshape(value, var_shape(it)) for it, value in zip(variables, values)},
     )
 
 

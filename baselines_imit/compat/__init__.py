@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 import os
-import sys
 from pathlib import Path
 
-from baselines_imit.compat import children, old_numpy
-from baselines_imit.compat.finder import AliasFinder
+from baselines_imit.compat import children, finder, old_numpy
 from baselines_imit.runtime.errors import UserError
 from baselines_imit.storage.files import PathLike, user_path
 
@@ -25,12 +23,14 @@ def install_aliases(baselines: str = "auto", *, near: PathLike | None = None, qu
     """
     if baselines not in CHOICES:
         raise UserError(f"baselines must be one of {', '.join(CHOICES)}, not {baselines!r}.")
-    if any(isinstance(finder, AliasFinder) for finder in sys.meta_path):
+    if finder.is_installed():
         return
-    from baselines_imit.compat import old_gym
+    from baselines_imit.compat import early_baselines, old_gym, stable_baselines
 
     folder = Path(os.getcwd() if near is None else user_path(near)).resolve()
     old_numpy.install()
     old_gym.install()
-    AliasFinder(folder if baselines == "auto" else None, quiet).install()
+    early_baselines.install()
+    stable_baselines.install()
+    finder.AliasFinder(folder if baselines == "auto" else None, quiet).install()
     children.pass_on(baselines, folder)

@@ -4,23 +4,46 @@ from __future__ import annotations
 
 import importlib
 import importlib.util
+import re
 import sys
 from importlib.machinery import ModuleSpec
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, Callable
 
 from baselines_imit.compat import old_tensorflow
-from baselines_imit.compat.stand_ins import StandIn, not_supplied
+from baselines_imit.compat.stand_ins import OFFERED, WAITING, StandIn, not_supplied
 from baselines_imit.runtime import mpi
 from baselines_imit.runtime.redirects import Redirect
 
+__all__ = ["AliasFinder", "is_installed"]
+
 OURS = "baselines_imit"
-ABSENT_LEARNERS = ("a2c.a2c", "acer", "acktr", "ddpg", "deepq", "her", "ppo1")
-NO_MUJOCO_PY = (
-    "This script uses mujoco_py itself, which is not installed and not supplied. gym.make gives the -v2 tasks without "
-    "it, and gym.envs.mujoco.mujoco_env.MujocoEnv is a base for your own XML. Port other uses to the `mujoco` package."
-)
+KERAS = re.compile(r"(tensorflow\.(contrib\.|compat\.v1\.)?)?keras(\.|$)")
+
+
+def is_installed() -> bool:
+    return any(isinstance(finder, AliasFinder) for finder in sys.meta_path)
+
+
+def _made_by(name: str, make: Callable[[], ModuleType]) -> ModuleSpec:
+    loader: Any = Redirect(make)
+    return ModuleSpec(name, loader, is_package=True)
+
+
+class _Followed:
+    """A real module's loader, followed by the actions that wait for that module."""
+
+    def __init__(self, loader: Any) -> None:
+        self._loader = loader
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._loader, name)
+
+    def exec_module(self, module: ModuleType) -> None:
+        self._loader.exec_module(module)
+        for action in WAITING.pop(module.__name__, []):
+            action(sys.modules[module.__name__])
 
 
 class _Alias(Redirect):
@@ -55,31 +78,36 @@ class AliasFinder:
             sys.modules["tensorflow"] = self._tensorflow()
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
-        top, _, rest = name.partition(".")
+        top = name.partition(".")[0]
         if name == "tensorflow" and self._bridges_tensorflow:
-            loader: Any = Redirect(self._tensorflow)
-            return ModuleSpec(name, loader)
+            return _made_by(name, self._tensorflow)
+        if KERAS.match(name) and old_tensorflow.is_needed():
+            return _made_by(name, lambda: old_tensorflow.keras_module(name))
         if name == "baselines":
             return self._baselines()
         if top == "baselines" and getattr(sys.modules.get(top), "__name__", None) == OURS:
             return _alias(name)
-        # These errors have no `name`, or `from package import module` would put a vaguer one in their place.
-        if top == OURS and rest in ABSENT_LEARNERS:
-            raise ModuleNotFoundError(not_supplied(f"The learner baselines.{rest}"))
-        if isinstance(sys.modules.get(name.rpartition(".")[0]), StandIn):
-            raise ModuleNotFoundError(not_supplied(name))
-        if name == "mujoco_py" and self._installed(name) is None:
-            raise ModuleNotFoundError(NO_MUJOCO_PY, name=name)
+        if name in OFFERED or name in WAITING:
+            real = self._installed(name, path)
+            if real is not None:
+                real.loader = _Followed(real.loader)  # type: ignore[assignment]
+                return real
+            if name in OFFERED:
+                return _made_by(name, OFFERED[name])
+        parent = sys.modules.get(name.rpartition(".")[0])
+        if isinstance(parent, StandIn):
+            # This error has no `name`, or `from package import module` would put a vaguer one in its place.
+            raise ModuleNotFoundError(not_supplied(name.replace(OURS, "baselines")))
         return None
 
     def _tensorflow(self) -> ModuleType:
         self._bridges_tensorflow = False
         return old_tensorflow.load()
 
-    def _installed(self, name: str) -> ModuleSpec | None:
+    def _installed(self, name: str, path: Any = None) -> ModuleSpec | None:
         """What the import would give without this hook. A bare folder does not count."""
         others = [finder for finder in sys.meta_path if finder is not self and hasattr(finder, "find_spec")]
-        specs = (finder.find_spec(name, None) for finder in others)
+        specs = (finder.find_spec(name, path) for finder in others)
         return next((spec for spec in specs if spec is not None and spec.loader is not None), None)
 
     def _baselines(self) -> ModuleSpec:

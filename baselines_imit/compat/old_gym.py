@@ -1,16 +1,16 @@
-"""gym as baselines knew it: `make` with the -v2 tasks and the old API, the registry, the wrappers and the seeding."""
+"""gym as baselines knew it: `make` with the -v2 tasks and the old API, and the registry. early_gym/ has the rest."""
 
 from __future__ import annotations
 
 import importlib.util
+import math
 from pathlib import Path
 from typing import Any
 
-from baselines_imit.common import wrappers
-from baselines_imit.common.cmd_util import FlattenDictWrapper
-from baselines_imit.compat import old_mujoco
+from baselines_imit.compat import early_gym, old_mujoco
+from baselines_imit.compat.early_gym.base_classes import serve_underscored
 from baselines_imit.compat.stand_ins import add, supply
-from baselines_imit.envs import classic_control, make, seeding
+from baselines_imit.envs import classic_control, make
 from baselines_imit.runtime import tasks
 from baselines_imit.runtime.errors import UnknownEnvError, UserError
 from baselines_imit.runtime.gym import IS_OLD_GYM, gym, registered_kwargs
@@ -27,19 +27,26 @@ _CLASSIC_MODULES = {
 
 
 def install() -> None:
+    early_gym.install()
     _install_registry()
     _share_constants(classic_control.CartPoleEnv.__base__)
     old_mujoco.install()
-    add(importlib.import_module("gym.wrappers"), FlattenDictWrapper=FlattenDictWrapper)
-    add(gym.logger, setLevel=gym.logger.set_level)
     if not IS_OLD_GYM:
-        _install_old_api()
+        _supply_classic_control()
 
 
 class _Registry(dict):
     """gym 0.26's dict of specs, with the methods of the object that it replaced."""
 
-    env_specs = property(lambda self: {spec.id: spec for spec in _all_specs()})
+    env_specs = property(lambda self: _Specs({spec.id: spec for spec in _all_specs()}))
+
+
+class _Specs(dict):
+    """Scripts delete an id here before they register it again."""
+
+    def __delitem__(self, env_id: str) -> None:
+        super().__delitem__(env_id)
+        gym.envs.registry.pop(env_id, None)
 
 
 def _all_specs() -> list[TaskSpec]:
@@ -91,18 +98,25 @@ def _install_registry() -> None:
         if id in tasks.BUILT_IN:
             raise gym.error.Error(f"{id} is built in, and cannot be registered again. Give your env another id.")
         kwargs.setdefault("max_episode_steps", timestep_limit or (tags or {}).get(_TIME_LIMIT_TAG))
+        kwargs.pop("trials", None)  # these two were for the scoreboard
+        kwargs.pop("local_only", None)
         register(id, **kwargs)
 
     if not IS_OLD_GYM:
+        registration.EnvSpec.make = lambda spec, **kwargs: _make(spec.id, **kwargs)
         gym.envs.registry = registration.registry = _Registry(registration.registry)
     for owner in (gym, gym.envs, registration):
         owner.make, owner.spec, owner.register = _make, spec, register_as_before
     gym.envs.registry.all = _all_specs
     add(type(gym.envs.registry), spec=staticmethod(spec), make=staticmethod(_make))
+    add(type(gym.envs.registry), register=staticmethod(register_as_before))
     for kind in (TaskSpec, registration.EnvSpec):
         add(kind, _entry_point=property(lambda spec: spec.entry_point))
         add(kind, timestep_limit=property(lambda spec: spec.max_episode_steps))
-    add(TaskSpec, tags=property(lambda spec: {_TIME_LIMIT_TAG: spec.max_episode_steps}))
+    add(TaskSpec, make=lambda spec, **kwargs: _make(spec.id, **kwargs), _kwargs=property(lambda spec: spec.kwargs))
+    add(TaskSpec, nondeterministic=False, trials=100)
+    for kind in (TaskSpec,) if IS_OLD_GYM else (TaskSpec, registration.EnvSpec):
+        add(kind, tags=property(lambda spec: {_TIME_LIMIT_TAG: spec.max_episode_steps}))
 
 
 def _share_constants(classic_task: Any) -> None:
@@ -125,22 +139,10 @@ def _share_constants(classic_task: Any) -> None:
     add(classic_task, __getattr__=get, __setattr__=put)
 
 
-def _install_old_api() -> None:
-    """gym 0.26's base classes expect five values from `step` and two from `reset`, and have no `seed`."""
-
-    def reward_step(wrapper: Any, action: Any) -> Any:
-        obs, reward, done, info = wrapper.env.step(action)
-        return obs, wrapper.reward(reward), done, info
-
-    gym.Env.seed = lambda env, seed=None: None
-    gym.Wrapper.seed = wrappers.Wrapper.seed
-    gym.ObservationWrapper.reset = wrappers.ObservationWrapper.reset
-    gym.ObservationWrapper.step = wrappers.ObservationWrapper.step
-    gym.RewardWrapper.step = reward_step
-    gym.wrappers.TimeLimit = gym.wrappers.time_limit.TimeLimit = wrappers.TimeLimit
-    gym.GoalEnv = gym.core.GoalEnv = type("GoalEnv", (gym.Env,), {})
-    supply("gym.utils.seeding", np_random=seeding.np_random, hash_seed=seeding.hash_seed)
+def _supply_classic_control() -> None:
     classes = {name: getattr(classic_control, name) for name in _CLASSIC_MODULES.values()}
     supply("gym.envs.classic_control", **classes)
     for module, name in _CLASSIC_MODULES.items():
+        serve_underscored(classes[name])
         supply(f"gym.envs.classic_control.{module}", **{name: classes[name]})
+    add(gym.envs.classic_control.pendulum, angle_normalize=lambda x: (x + math.pi) % (2 * math.pi) - math.pi)

@@ -1,84 +1,54 @@
-"""`gym.envs.mujoco` without mujoco_py: a base class for a fork's own XML task, and the -v2 tasks to inherit from."""
+"""`gym.envs.mujoco` without mujoco_py: a base class for a fork's own XML task, and our tasks to inherit from."""
 
 from __future__ import annotations
 
+import importlib
 import importlib.util
 import re
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
+from baselines_imit.compat import mujoco_py
+from baselines_imit.compat.early_gym.base_classes import serve_underscored
+from baselines_imit.compat.mujoco_py import MjSim
 from baselines_imit.compat.mujoco_xml import load_own_model
-from baselines_imit.compat.stand_ins import add, not_supplied, supply
-from baselines_imit.envs import mujoco as built_in
-from baselines_imit.envs import seeding
+from baselines_imit.compat.stand_ins import OFFERED, add, after_import, offer, stand_in, supply
 from baselines_imit.envs.mujoco_task import MujocoTask
+from baselines_imit.envs.mujoco_view import FRAME_SIZE
 from baselines_imit.envs.task import Task
 from baselines_imit.runtime import tasks
-from baselines_imit.runtime.mujoco import mujoco
+from baselines_imit.runtime.gym import Space, spaces
+
+__all__ = ["MujocoEnv", "install"]
 
 
-class MjSimState(NamedTuple):
-    time: float
-    qpos: np.ndarray
-    qvel: np.ndarray
-    act: Any = None
-    udd_state: Any = None
+def convert_observation_to_space(observation: Any) -> Space:
+    if isinstance(observation, dict):
+        return spaces.Dict([(key, convert_observation_to_space(part)) for key, part in observation.items()])
+    return spaces.Box(-np.inf, np.inf, np.shape(observation), np.float64)
 
 
-class _Data:
-    """MjData with mujoco_py's look-ups by name, such as `get_body_xpos('torso')`."""
-
-    def __init__(self, data: Any) -> None:
-        self._data = data
-
-    def __getattr__(self, name: str) -> Any:
-        by_name = re.fullmatch("get_(body|geom|site|joint)_(xpos|xipos|xquat|xmat|qpos|qvel)", name)
-        if by_name is not None:
-            kind, field = by_name.groups()
-            shape = {"xmat": (3, 3)}.get(field, -1)
-            return lambda part: getattr(getattr(self._data, kind)(part), field).reshape(shape).squeeze()
-        field = name.replace("body_", "", 1)
-        if name.startswith("_") or not hasattr(self._data, field):
-            raise AttributeError(not_supplied(f"mujoco_py's data.{name}"))
-        return getattr(self._data, field)
+def mass_center(model: Any, sim: MjSim) -> float:
+    """How far the centre of mass is along x."""
+    return np.average(sim.data.xipos[:, 0], weights=model.body_mass)
 
 
-class Sim:
-    """The part of mujoco_py's MjSim that tasks use."""
+class _SimAtFirstUse:
+    """The attribute `sim` of a task. A subclass may put a simulation of its own in its place."""
 
-    def __init__(self, task: MujocoTask) -> None:
-        self.model, self.data, self._data = task.model, _Data(task.data), task.data
-
-    def forward(self) -> None:
-        mujoco.mj_forward(self.model, self._data)
-
-    def step(self) -> None:
-        mujoco.mj_step(self.model, self._data)
-
-    def reset(self) -> None:
-        mujoco.mj_resetData(self.model, self._data)
-
-    def get_state(self) -> MjSimState:
-        data = self._data
-        return MjSimState(data.time, data.qpos.copy(), data.qvel.copy(), data.act.copy())
-
-    def set_state(self, state: MjSimState) -> None:
-        data = self._data
-        data.time, data.qpos[:], data.qvel[:], data.act[:] = state[:4]
-
-    def __getattr__(self, name: str) -> Any:
-        raise AttributeError(not_supplied(f"mujoco_py's sim.{name}"))
-
-
-def _space_of(obs: Any) -> Any:
-    return seeding.Box(-np.inf, np.inf, np.shape(obs), np.float64)
+    def __get__(self, task: Any, kind: Any = None) -> Any:
+        if task is None:
+            return self
+        task.sim = MjSim(task.model, task.data)
+        return task.sim
 
 
 class _Subclassed(MujocoTask):
-    """gym's conventions: `reset_model` returns the observation, which `_get_obs` makes."""
+    """gym's conventions: `reset_model` returns the observation, and `viewer_setup` places `viewer.cam`."""
 
-    sim: Sim
+    sim: MjSim
+    viewer: Any = None
 
     def reset(self) -> Any:
         self.sim.reset()
@@ -91,6 +61,34 @@ class _Subclassed(MujocoTask):
         """None: a subclass may have state of its own."""
         return None
 
+    def viewer_setup(self) -> None:
+        """Called when a viewer is made."""
+
+    def _get_viewer(self, mode: str = "human") -> Any:
+        viewers = vars(self).setdefault("_viewers", {})
+        if mode not in viewers:
+            kind = mujoco_py.MjViewer if mode == "human" else mujoco_py.MjRenderContextOffscreen
+            self.viewer = viewers[mode] = kind(self.sim)
+            self.viewer_setup()
+        self.viewer = viewers[mode]
+        return self.viewer
+
+    def render(
+        self,
+        mode: str = "human",
+        width: int = FRAME_SIZE,
+        height: int = FRAME_SIZE,
+        camera_id: int | None = None,
+        camera_name: str | None = None,
+    ) -> Any:
+        viewer = self._get_viewer(mode)
+        if mode == "human":
+            return viewer.render()
+        if camera_id is None and (camera_name or "track" in self.sim.model.camera_names):
+            camera_id = self.sim.model.camera_name2id(camera_name or "track")
+        viewer.render(width, height, camera_id)
+        return viewer.read_pixels(width, height, depth=mode != "rgb_array")[::-1]
+
 
 class MujocoEnv(_Subclassed):
     """A subclass gives `step` and `reset_model`. `model_path` is an absolute path, or the name of one of gym's models.
@@ -98,28 +96,39 @@ class MujocoEnv(_Subclassed):
     As in gym, the constructor takes one step to learn the shape of the observations.
     """
 
-    def __init__(self, model_path: str, frame_skip: int) -> None:
+    def __init__(self, model_path: str, frame_skip: int, rgb_rendering_tracking: bool = True) -> None:
         Task.__init__(self)
         self.model, self.frame_skip, self._view = load_own_model(model_path), frame_skip, None
-        self.data = data = mujoco.MjData(self.model)
-        self.init_qpos, self.init_qvel = data.qpos.copy(), data.qvel.copy()
-        self.dt = frame_skip * self.model.opt.timestep
+        self.sim = MjSim(self.model)
+        self.data = self.sim.data
+        self.init_qpos, self.init_qvel = self.data.qpos.copy(), self.data.qvel.copy()
         self.metadata = {"render.modes": ["human", "rgb_array"], "video.frames_per_second": round(1 / self.dt)}
-        self.action_space = seeding.Box(*self.model.actuator_ctrlrange.T.astype(np.float32), dtype=np.float32)
+        self._set_action_space()
         self.sim.forward()
-        self.observation_space = _space_of(self.step(np.zeros(self.model.nu))[0])
+        self._set_observation_space(self.step(np.zeros(self.model.nu))[0])
 
-    # These go through `data`, since a subclass may use the names qpos and ctrl for attributes of its own.
+    @property
+    def dt(self) -> float:  # type: ignore[override]
+        return self.frame_skip * self.model.opt.timestep
+
+    def _set_action_space(self) -> None:
+        self.action_space = spaces.Box(*self.model.actuator_ctrlrange.T.astype(np.float32), dtype=np.float32)
+
+    def _set_observation_space(self, observation: Any) -> None:
+        self.observation_space = convert_observation_to_space(observation)
+
+    # These go through `sim`, since a subclass may use the names qpos and ctrl for attributes of its own.
     def do_simulation(self, ctrl: Any, n_frames: int) -> None:
-        self.data.ctrl[:] = ctrl
-        mujoco.mj_step(self.model, self.data, n_frames)
+        self.sim.data.ctrl[:] = ctrl
+        for _ in range(n_frames):
+            self.sim.step()
 
     def set_state(self, qpos: np.ndarray, qvel: np.ndarray) -> None:
         self.sim.set_state(self.sim.get_state()._replace(qpos=qpos, qvel=qvel))
         self.sim.forward()
 
     def state_vector(self) -> np.ndarray:
-        return np.concatenate([self.data.qpos, self.data.qvel])
+        return np.concatenate([self.sim.data.qpos, self.sim.data.qvel])
 
 
 def _to_inherit_from(task: Any) -> type:
@@ -127,7 +136,7 @@ def _to_inherit_from(task: Any) -> type:
 
     def initialise(self: Any, *args: Any, **kwargs: Any) -> None:
         task.__init__(self, *args, **kwargs)
-        self.observation_space = _space_of(self._get_obs())
+        self.observation_space = convert_observation_to_space(self._get_obs())
 
     def reset_model(self: Any) -> np.ndarray:
         task.reset_model(self)
@@ -138,7 +147,9 @@ def _to_inherit_from(task: Any) -> type:
         return (self._get_obs(), *outcome)
 
     names = {"__module__": "gym.envs.mujoco", "__init__": initialise, "reset_model": reset_model, "step": step}
-    return type(task.__name__, (_Subclassed, task), names)
+    inheritable = type(task.__name__, (_Subclassed, task), names)
+    serve_underscored(inheritable)
+    return inheritable
 
 
 def _accept_batches_of_one(task: Any) -> None:
@@ -147,21 +158,48 @@ def _accept_batches_of_one(task: Any) -> None:
     task.step = lambda self, action: step(self, np.ravel(action))
 
 
+def _tasks_by_module() -> dict[str, type]:
+    """By the name of gym's module, such as 'half_cheetah' or 'hopper_v3'."""
+    found = {}
+    for spec in (*tasks.BUILT_IN.values(), *getattr(tasks, "V3_TASKS", {}).values()):
+        if tasks.family(spec) == "mujoco":
+            path, _, name = spec.entry_point.partition(":")
+            module = re.sub("(?<!^)(?=[A-Z])", "_", name[:-3]).lower().replace("_standup", "standup")
+            found[module + ("_v3" if spec.id.endswith("-v3") else "")] = getattr(importlib.import_module(path), name)
+    return found
+
+
 def install() -> None:
+    after_import("mujoco", mujoco_py.add_names_to_models)
     add(
         MujocoTask,
-        sim=property(Sim),
+        sim=_SimAtFirstUse(),
         _get_obs=lambda task: task.observe(),
-        get_body_com=lambda task, body_name: task.data.body(body_name).xpos,
+        get_body_com=lambda task, body_name: task.sim.data.get_body_xpos(body_name),
+        get_body_xmat=lambda task, body_name: task.sim.data.get_body_xmat(body_name),
     )
-    names = [spec.entry_point.partition(":")[2] for spec in tasks.BUILT_IN.values() if tasks.family(spec) == "mujoco"]
-    for name in names:
-        _accept_batches_of_one(getattr(built_in, name))
+    for task in _tasks_by_module().values():
+        _accept_batches_of_one(task)
     if importlib.util.find_spec("mujoco_py") is not None:  # gym's own classes work
         return
-    classes = {name: _to_inherit_from(getattr(built_in, name)) for name in names}
-    supply("gym.envs.mujoco", MujocoEnv=MujocoEnv, **classes)
-    supply("gym.envs.mujoco.mujoco_env", MujocoEnv=MujocoEnv)
-    for name, task in classes.items():
-        module = re.sub("(?<!^)(?=[A-Z])", "_", name[:-3]).lower().replace("_standup", "standup")
-        supply(f"gym.envs.mujoco.{module}", **{name: task})
+    _offer_mujoco_py()
+    classes = {module: _to_inherit_from(task) for module, task in _tasks_by_module().items()}
+    of_v2 = {task.__name__: task for module, task in classes.items() if not module.endswith("_v3")}
+    supply("gym.envs.mujoco", MujocoEnv=MujocoEnv, **of_v2)
+    supply(
+        "gym.envs.mujoco.mujoco_env",
+        MujocoEnv=MujocoEnv,
+        DEFAULT_SIZE=FRAME_SIZE,
+        convert_observation_to_space=convert_observation_to_space,
+    )
+    for module, task in classes.items():
+        supply(f"gym.envs.mujoco.{module}", **{task.__name__: task})
+    add(importlib.import_module("gym.envs.mujoco.humanoid"), mass_center=mass_center)
+
+
+def _offer_mujoco_py() -> None:
+    offer("mujoco_py", ".mujoco_py")
+    offer("mujoco_py.builder", ".mujoco_py:MujocoException")
+    offer("mujoco_py.generated")
+    for name in ("mujoco_py.const", "mujoco_py.generated.const"):
+        OFFERED[name] = lambda: stand_in("mujoco_py.const", **mujoco_py.constants())

@@ -1,14 +1,24 @@
-"""The names that NumPy has dropped since 1.18, and the old meaning of `np.array(x, copy=False)`."""
+"""What NumPy has dropped since 1.18, and Python since 3.7: names, ragged arrays, and `np.array(x, copy=False)`."""
 
 from __future__ import annotations
 
+import collections.abc
 import functools
-from typing import Any
+import inspect
+import math
+import sys
+import time
+import warnings
+from typing import Any, Callable, NamedTuple
 
 import numpy as np
 
 from baselines_imit.compat.stand_ins import add
 
+__all__ = ["install", "old_names"]
+
+_IS_VERSION_2 = not np.__version__.startswith("1.")
+_NEW_LIBRARIES = ("baselines_imit", "gym", "gymnasium", "matplotlib", "numpy", "pandas", "scipy", "tensorflow")
 _RENAMED = {
     "Inf": "inf",
     "Infinity": "inf",
@@ -36,17 +46,76 @@ def _asfarray(a: Any, dtype: Any = float) -> np.ndarray:
     return np.asarray(a, dtype if np.issubdtype(dtype, np.inexact) else float)
 
 
-def _copying_if_needed(array: Any) -> Any:
-    @functools.wraps(array)
-    def call(*args: Any, copy: Any = True, **kwargs: Any) -> Any:
-        return array(*args, copy=None if copy is False else copy, **kwargs)
+def _as_objects(parts: Any) -> np.ndarray:
+    """Parts of different shapes, as the array of objects that NumPy made of them before 1.24."""
+    shape = []
+    level = [parts]
+    while all(isinstance(it, (list, tuple)) or np.ndim(it) for it in level) and len({len(it) for it in level}) == 1:
+        shape.append(len(level[0]))
+        level = [part for it in level for part in it]
+    objects = np.empty(len(level), object)
+    for index, part in enumerate(level):
+        objects[index] = part
+    return objects.reshape(shape)
+
+
+def _as_before(make: Callable[..., np.ndarray]) -> Callable[..., np.ndarray]:
+    """`np.array` or its like, which takes ragged lists, and for which `copy=False` means only if it can."""
+
+    @functools.wraps(make)
+    def call(*args: Any, **kwargs: Any) -> np.ndarray:
+        if kwargs.get("copy") is False and _IS_VERSION_2:
+            kwargs["copy"] = None
+        try:
+            return make(*args, **kwargs)
+        except ValueError as error:
+            has_type = len(args) > 1 or kwargs.get("dtype") is not None
+            if "inhomogeneous" not in str(error) or has_type or _is_new_library(sys._getframe(1)):
+                raise
+            return _as_objects(args[0])
 
     return call
 
 
+def _is_new_library(frame: Any) -> bool:
+    """These count on the error."""
+    return frame.f_globals.get("__name__", "").partition(".")[0] in _NEW_LIBRARIES
+
+
+def old_names() -> dict[str, Any]:
+    """What an old script expects of `np` and does not find there, or finds with another meaning."""
+    names = dict(bool=bool, complex=complex, float=float, int=int, long=int, object=object, str=str, unicode=str)
+    others = dict(NINF=-np.inf, asfarray=_asfarray, asscalar=lambda a: a.item(), alen=len, issubclass_=issubclass)
+    renamed = {old: getattr(np, new) for old, new in _RENAMED.items() if hasattr(np, new)}
+    missing = {name: value for name, value in {**names, **others, **renamed}.items() if name not in vars(np)}
+    if np.lib.NumpyVersion(np.__version__) < "1.24.0":
+        return missing
+    return {**missing, "array": _as_before(np.array), "asarray": _as_before(np.asarray)}
+
+
 def install() -> None:
-    if not np.__version__.startswith("1."):
-        np.array = _copying_if_needed(np.array)
-    add(np, bool=bool, complex=complex, float=float, int=int, long=int, object=object, str=str, unicode=str)
-    add(np, NINF=-np.inf, asfarray=_asfarray, asscalar=lambda a: a.item())
-    add(np, **{old: getattr(np, new) for old, new in _RENAMED.items() if hasattr(np, new)})
+    vars(np).update(old_names())
+    add(
+        np,
+        math=math,
+        warnings=warnings,
+        VisibleDeprecationWarning=getattr(np, "exceptions", np).VisibleDeprecationWarning,
+    )
+    # Python itself has moved these.
+    add(
+        collections,
+        **{name: getattr(collections.abc, name) for name in collections.abc.__all__ if name != "ByteString"},
+    )
+    add(time, clock=time.perf_counter)
+    add(inspect, getargspec=_getargspec)
+
+
+class _ArgSpec(NamedTuple):
+    args: list[str]
+    varargs: str | None
+    keywords: str | None
+    defaults: Any
+
+
+def _getargspec(function: Callable[..., Any]) -> _ArgSpec:
+    return _ArgSpec(*inspect.getfullargspec(function)[:4])

@@ -1,13 +1,34 @@
-"""Modules that take the place of ones that are gone, and say so when asked for something that they lack."""
+"""Modules that take the place of ones that are gone, and old names for modules that have lost them.
+
+Most are only noted here, and made when a script first asks for them: `finder.py` consults OFFERED and WAITING.
+"""
 
 from __future__ import annotations
 
+import importlib
 import sys
 from importlib.machinery import ModuleSpec
 from types import ModuleType
-from typing import Any
+from typing import Any, Callable
 
 from baselines_imit.runtime.errors import did_you_mean
+
+__all__ = [
+    "OFFERED",
+    "WAITING",
+    "StandIn",
+    "add",
+    "after_import",
+    "extend",
+    "not_supplied",
+    "offer",
+    "stand_in",
+    "supply",
+    "view",
+]
+
+OFFERED: dict[str, Callable[[], ModuleType]] = {}  # what makes each module, if no real one is installed
+WAITING: dict[str, list[Callable[[Any], Any]]] = {}  # what is done to each real module once it is imported
 
 
 def not_supplied(name: str) -> str:
@@ -15,18 +36,69 @@ def not_supplied(name: str) -> str:
 
 
 class StandIn(ModuleType):
+    """A package that says so when it is asked for something that it lacks."""
+
     def __getattr__(self, name: str) -> Any:
+        if f"{self.__name__}.{name}" in OFFERED:
+            return importlib.import_module(f"{self.__name__}.{name}")
         known = [key for key in vars(self) if not key.startswith("_")]
         raise AttributeError(not_supplied(f"{self.__name__}.{name}") + did_you_mean(name, known))
 
 
-def supply(name: str, **contents: Any) -> StandIn:
-    """Makes the module `name`, in place of any that there is. Its parent must have been imported."""
-    module = sys.modules[name] = StandIn(name)
+def stand_in(name: str, **contents: Any) -> StandIn:
+    module = StandIn(name)
     vars(module).update(contents, __path__=[], __spec__=ModuleSpec(name, None, is_package=True))
+    return module
+
+
+def supply(name: str, **contents: Any) -> StandIn:
+    """Makes the module `name` now, in place of any that there is. Its parent must have been imported."""
+    module = sys.modules[name] = stand_in(name, **contents)
     parent, _, child = name.rpartition(".")
     setattr(sys.modules[parent], child, module)
     return module
+
+
+def _contents(source: str) -> dict[str, Any]:
+    """`source` is one of our modules, relative to this package, and perhaps ':' and some of its names."""
+    path, _, names = source.partition(":")
+    module = importlib.import_module(path, __package__)
+    return {name: getattr(module, name) for name in names.split() or module.__all__}
+
+
+def offer(name: str, *sources: str) -> None:
+    """Notes that the module `name`, if it is not installed, is made of the names in `sources`."""
+    OFFERED[name] = lambda: stand_in(name, **{key: it for source in sources for key, it in _contents(source).items()})
+
+
+def extend(name: str, *sources: str) -> None:
+    """Notes that the real module `name` finds what it lacks in `sources`, or among the modules offered under it."""
+
+    def give_fallback(module: ModuleType) -> None:
+        earlier = vars(module).get("__getattr__")
+
+        def find(key: str) -> Any:
+            for source in () if key.startswith("__") else sources:
+                chosen = source.partition(":")[2].split()
+                if (not chosen or key in chosen) and key in _contents(source):
+                    return _contents(source)[key]
+            if f"{name}.{key}" in OFFERED:
+                return importlib.import_module(f"{name}.{key}")
+            if earlier is None:
+                raise AttributeError(not_supplied(f"{name}.{key}".replace("baselines_imit", "baselines")))
+            return earlier(key)
+
+        vars(module)["__getattr__"] = find
+
+    after_import(name, give_fallback)
+
+
+def after_import(name: str, action: Callable[[Any], Any]) -> None:
+    """Calls `action` with the module `name`: now if it is loaded, and else when it is."""
+    if name in sys.modules:
+        action(sys.modules[name])
+    else:
+        WAITING.setdefault(name, []).append(action)
 
 
 def add(owner: Any, **attributes: Any) -> None:
@@ -34,3 +106,10 @@ def add(owner: Any, **attributes: Any) -> None:
     for name, value in attributes.items():
         if name not in vars(owner):
             setattr(owner, name, value)
+
+
+def view(real: Any, **replaced: Any) -> ModuleType:
+    """A module that shows `real` with some names replaced, and leaves `real` as it is."""
+    module = ModuleType(real.__name__)
+    vars(module).update(replaced, __getattr__=lambda name: getattr(real, name))
+    return module

@@ -1,10 +1,12 @@
-"""The usual functions of `tf.contrib`, and `tf.layers.batch_normalization`, with their variable names.
+"""The usual functions of `tf.contrib`, and `tf.layers.batch_normalization`, for when tf-slim and tf-keras are absent.
 
+Variables have TensorFlow 1.15's names and are made in its order, since scripts also restore weights by position.
 A keyword that is not listed here is a TypeError, never ignored.
 """
 
 from __future__ import annotations
 
+import json
 from typing import Any, Callable, Sequence
 
 from baselines_imit.common.tf_util import flattenallbut0, var_shape
@@ -111,10 +113,12 @@ def conv2d(
 convolution2d, xavier_initializer_conv2d = conv2d, xavier_initializer
 
 
-def _shift_and_gain(size: int, center: bool, scale: bool, trainable: bool) -> tuple[Tensor, Tensor]:
-    beta = tf.get_variable("beta", [size], initializer=tf.zeros_initializer(), trainable=trainable) if center else None
-    gamma = tf.get_variable("gamma", [size], initializer=tf.ones_initializer(), trainable=trainable) if scale else None
-    return beta, gamma
+def _shift(size: int, trainable: bool) -> Tensor:
+    return tf.get_variable("beta", [size], initializer=tf.zeros_initializer(), trainable=trainable)
+
+
+def _gain(size: int, trainable: bool) -> Tensor:
+    return tf.get_variable("gamma", [size], initializer=tf.ones_initializer(), trainable=trainable)
 
 
 def layer_norm(
@@ -131,7 +135,8 @@ def layer_norm(
     x = tf.convert_to_tensor(inputs)
     with tf.variable_scope(scope, "LayerNorm", [x], reuse=reuse):
         mean, variance = tf.nn.moments(x, list(range(x.shape.ndims))[begin_norm_axis:], keepdims=True)
-        beta, gamma = _shift_and_gain(var_shape(x)[-1], center, scale, trainable)
+        beta = _shift(var_shape(x)[-1], trainable) if center else None
+        gamma = _gain(var_shape(x)[-1], trainable) if scale else None
         outputs = tf.nn.batch_normalization(x, mean, variance, beta, gamma, 1e-12)
         return outputs if activation_fn is None else activation_fn(outputs)
 
@@ -155,7 +160,8 @@ def batch_normalization(
     if axis not in (-1, rank - 1):
         raise UserError(f"batch_normalization is supplied for the last axis, not for axis {axis}. Transpose the input.")
     with tf.variable_scope(name, "batch_normalization", [x], reuse=reuse):
-        beta, gamma = _shift_and_gain(size, center, scale, trainable)
+        gamma = _gain(size, trainable) if scale else None  # before beta, unlike in layer_norm
+        beta = _shift(size, trainable) if center else None
         moving = [
             tf.get_variable(part, [size], initializer=start, trainable=False)
             for part, start in (("moving_mean", tf.zeros_initializer()), ("moving_variance", tf.ones_initializer()))
@@ -184,3 +190,65 @@ def percentile(
     if not keep_dims:
         return value
     return tf.reshape(value, [1] * x.shape.ndims) if axis is None else tf.expand_dims(value, axis)
+
+
+class MultivariateNormalDiag:
+    """Independent Gaussians along the last axis. Densities and entropies are summed over it."""
+
+    def __init__(self, loc: Tensor, scale_diag: Tensor = None, *, name: str = "MultivariateNormalDiag") -> None:
+        self.loc = tf.convert_to_tensor(loc)
+        self._normal = tf.distributions.Normal(self.loc, tf.ones_like(self.loc) if scale_diag is None else scale_diag)
+        self.sample, self.mean, self.mode = self._normal.sample, self._normal.mean, self._normal.mode
+        self.stddev, self.variance = self._normal.stddev, self._normal.variance
+
+    def log_prob(self, value: Tensor) -> Tensor:
+        return tf.reduce_sum(self._normal.log_prob(value), -1)
+
+    def prob(self, value: Tensor) -> Tensor:
+        return tf.exp(self.log_prob(value))
+
+    def entropy(self) -> Tensor:
+        return tf.reduce_sum(self._normal.entropy(), -1)
+
+    def kl_divergence(self, other: MultivariateNormalDiag) -> Tensor:
+        return tf.reduce_sum(self._normal.kl_divergence(other._normal), -1)
+
+
+class HParams:
+    """Hyperparameters as attributes. Only those that exist can be set."""
+
+    def __init__(self, **values: Any) -> None:
+        vars(self).update(values)
+
+    def __contains__(self, name: str) -> bool:
+        return name in vars(self)
+
+    def __repr__(self) -> str:
+        return f"HParams({self.values()})"
+
+    def values(self) -> dict[str, Any]:
+        return dict(vars(self))
+
+    def get(self, key: str, default: Any = None) -> Any:
+        return vars(self).get(key, default)
+
+    def add_hparam(self, name: str, value: Any) -> None:
+        if name in self:
+            raise UserError(f"There is a hyperparameter {name} already. Change it with set_hparam.")
+        setattr(self, name, value)
+
+    def set_hparam(self, name: str, value: Any) -> None:
+        if name not in self:
+            raise UserError(f"There is no hyperparameter {name}. Add it with add_hparam.")
+        setattr(self, name, value)
+
+    def override_from_dict(self, values_dict: dict[str, Any]) -> HParams:
+        for name, value in values_dict.items():
+            self.set_hparam(name, value)
+        return self
+
+    def parse_json(self, values_json: str) -> HParams:
+        return self.override_from_dict(json.loads(values_json))
+
+    def to_json(self, **how: Any) -> str:
+        return json.dumps(self.values(), **how)

@@ -1,11 +1,10 @@
-"""The one place that imports stable-baselines 2.10, which runs only on the legacy stack."""
+"""The one place that imports stable-baselines 2.10."""
 
 from __future__ import annotations
 
 import functools
 import importlib
 import inspect
-import sys
 from typing import Any
 
 import numpy as np
@@ -14,25 +13,22 @@ from baselines_imit import registry
 from baselines_imit.common.vec_env import VecEnv
 from baselines_imit.runtime import clipped_gaussian, spaces
 from baselines_imit.runtime.errors import UserError, did_you_mean
-from baselines_imit.runtime.imports import missing_extra, quietly
+from baselines_imit.runtime.imports import quietly
 from baselines_imit.runtime.tf import tf
 
+INSTALL = "pip install --no-deps stable-baselines==2.10.2 joblib pandas opencv-python-headless"
 OFF_POLICY_BATCH = 1024  # env steps between two rounds of a discriminator
 
 
 @functools.lru_cache(maxsize=None)
 def library() -> Any:
-    if sys.version_info >= (3, 8):
-        raise UserError(
-            "stable-baselines 2.10 needs TensorFlow 1, and so the legacy stack. In the checkout, `make "
-            ".venv-legacy/installed` makes it, to be run as .venv-legacy/bin/python; `make image` makes its image."
-        )
     tf.Graph()  # loads TensorFlow quietly
     try:
         with quietly():
-            return importlib.import_module("stable_baselines")
+            # By name, since the bridge to old libraries is a higher layer. It changes nothing for other modules.
+            return importlib.import_module("baselines_imit.compat.stable_baselines").load()
     except ImportError as error:
-        raise missing_extra("An sb.* learner", "stable-baselines", error) from None
+        raise UserError(f"This learner needs stable-baselines 2.10 ({error}). Run `{INSTALL}`.") from None
 
 
 def model_class(name: str) -> Any:
@@ -40,7 +36,10 @@ def model_class(name: str) -> Any:
     if name not in registry.STABLE_BASELINES:
         known = registry.STABLE_BASELINES
         raise UserError(f"Unknown learner '{name}'.{did_you_mean(name, known)} There are: {', '.join(known)}.")
-    return getattr(library(), name[3:].upper())
+    found = getattr(library(), name.rpartition(".")[2].upper(), None)
+    if found is None:
+        raise UserError(f"stable-baselines has {name} only where mpi4py is installed. Run `pip install mpi4py mpich`.")
+    return found
 
 
 def is_model_class(thing: Any) -> bool:
@@ -75,7 +74,7 @@ def check_env(cls: Any, venv: VecEnv) -> None:
     name, count = cls.__name__, getattr(venv, "num_envs", 1)
     if count > 1 and name in ("SAC", "TD3", "DDPG", "DQN", "TRPO"):
         raise UserError(f"stable-baselines' {name} takes one env, not {count}. Give it one.")
-    wanted = "Discrete" if name == "DQN" else "Box" if name in ("SAC", "TD3", "DDPG") else None
+    wanted = "Discrete" if name in ("DQN", "ACER") else "Box" if name in ("SAC", "TD3", "DDPG") else None
     if wanted not in (None, spaces.kind(venv.action_space)):
         raise UserError(f"{name} needs {wanted} actions, not {spaces.summary(venv.action_space)}. Use sb.ppo2.")
 

@@ -23,6 +23,8 @@ def _load() -> Any:
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
     # oneDNN is switched on by the type of processor and rounds differently.
     os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
+    # Otherwise the first session of the process decides how many threads every later one gets.
+    os.environ.setdefault("TF_OVERRIDE_GLOBAL_THREADPOOL", "1")
     with quietly(), _without_keras():
         import tensorflow
 
@@ -37,13 +39,14 @@ def _load() -> Any:
 @contextlib.contextmanager
 def _without_keras() -> Iterator[None]:
     """TensorFlow imports Keras if it can, which is a third of its start-up. `tf.keras` still loads at first use."""
-    hidden = "keras" not in sys.modules  # under `exec`, the import comes through here a second time
-    sys.modules.setdefault("keras", None)  # type: ignore[arg-type]
+    # Under `exec`, the import comes through here a second time.
+    hidden: dict[str, Any] = {name: None for name in ("keras", "tf_keras") if name not in sys.modules}
+    sys.modules.update(hidden)
     try:
         yield
     finally:
-        if hidden:
-            del sys.modules["keras"]
+        for name in hidden:
+            del sys.modules[name]
 
 
 def _config(v1: Any, threads: int, gpu: bool) -> Any:
@@ -53,6 +56,7 @@ def _config(v1: Any, threads: int, gpu: bool) -> Any:
         allow_soft_placement=True,
         intra_op_parallelism_threads=threads,
         inter_op_parallelism_threads=-1 if threads == 1 else threads,  # -1: run in the calling thread
+        use_per_session_threads=threads > 1,
     )
 
 
@@ -61,6 +65,17 @@ tf: Any = LazyModule(_load)
 
 def session_config(threads: int, gpu: bool = True) -> Any:
     return _config(tf, threads, gpu)
+
+
+def free_name(name: str) -> bool:
+    """Lets the next operation have this full name though a name scope has it. False if an operation has it already."""
+    graph = tf.get_default_graph()
+    try:
+        graph.get_operation_by_name(name)
+    except KeyError:
+        graph._names_in_use.pop(name.lower(), None)
+        return True
+    return False
 
 
 def compile_call(

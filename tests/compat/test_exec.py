@@ -1,10 +1,11 @@
-"""`exec`: what a script is given, whose `baselines` it gets, and its children. aliased_checks.py has the bridges."""
+"""`exec`: what a script is given, whose `baselines` it gets, and its children. aliased_*.py have the bridges."""
 
 import json
 import re
 from pathlib import Path
 
 import pytest
+from forked import run_exec
 from helpers import TESTS, needs_mpi, run_cli, run_python
 
 
@@ -14,11 +15,36 @@ def write(path, text=""):
     return path
 
 
-def test_the_bridges():
-    result = run_cli(
-        "exec", "-m", "pytest", "-q", "-p", "no:cacheprovider", "--basetemp=inner", TESTS / "aliased_checks.py"
-    )
-    assert int(re.search(r"(\d+) passed", result.stdout)[1]) > 10
+@pytest.mark.parametrize("files", ["checks gym", pytest.param("baselines names", marks=pytest.mark.slow)])
+def test_the_bridges(files):
+    paths = [TESTS / f"aliased_{name}.py" for name in files.split()]
+    result = run_exec("-m", "pytest", "-q", "-p", "no:cacheprovider", "--basetemp=inner", *paths)
+    assert int(re.search(r"(\d+) passed", result.stdout)[1]) > 8
+
+
+def test_a_check_runs_nothing_and_says_what_will_work():
+    write("fork/agents/helper.py", "open('ran', 'w')\nimport never_heard_of")
+    write("fork/old.py", "print 'two'")
+    script = """
+import gym, numpy as np
+from agents import helper
+from baselines.common import tf_util as U, azure_utils
+try:
+    import optional_thing
+except ImportError:
+    pass
+np.int, gym.wrappers.Monitor, gym.upload, U.huber_loss
+"""
+    write("fork/train.py", script)
+    works, to_install, fails = re.split("To install:|Will not work:", run_exec("--check", "fork", status=1).stdout)
+    assert "Will work: baselines, gym, numpy." in works
+    assert to_install.split() == "never_heard_of (agents/helper.py:2): pip install never_heard_of".split()
+    assert re.findall(r"  (\S+) \((\S+)\)", fails) == [
+        ("baselines.common.azure_utils", "train.py:4"),
+        ("gym.upload", "train.py:9"),
+        ("old.py", "old.py:1"),
+    ]
+    assert not Path("ran").exists()
 
 
 def test_a_script_gets_its_words_its_folder_and_its_exit_status():
@@ -38,15 +64,16 @@ def test_a_fork_keeps_its_own_baselines_and_is_told_so():
     write("fork/baselines/__init__.py")
     write("fork/baselines/logger.py", "import numpy, gym; print(numpy.int(2), gym.make('Hopper-v2').reset().shape)")
     script = write("fork/algos/new/run.py", "from baselines import logger; print(logger.__name__)")
-    kept, ours = run_cli("exec", script), run_cli("exec", "--baselines=ours", script)
+    kept, ours = run_exec(script), run_exec("--baselines=ours", script)
     assert kept.stdout == "2 (11,)\nbaselines.logger\n"
     assert kept.stderr.count(f"Keeping the `baselines` in {Path('fork/baselines').resolve()}") == 1
     assert (ours.stdout, ours.stderr) == ("baselines_imit.logger\n", "")
 
     Path("fork/algos/.git").mkdir()  # now the script's repository ends below it
-    assert run_cli("exec", script).stdout == "baselines_imit.logger\n"
+    assert run_exec(script).stdout == "baselines_imit.logger\n"
 
 
+@pytest.mark.slow
 def test_child_processes_get_the_aliases():
     write("site/sitecustomize.py", "import builtins; builtins.customised = True")
     script = """
@@ -75,6 +102,7 @@ assert gym.make is after is not before
 
 
 @needs_mpi
+@pytest.mark.slow
 def test_an_error_on_one_rank_ends_the_job():
     script = write("script.py", "from mpi4py.MPI import COMM_WORLD as comm\n1 / comm.Get_rank()\ncomm.Barrier()")
     assert "ZeroDivisionError" in run_cli("exec", script, ranks=2, status=1).stderr
@@ -82,13 +110,19 @@ def test_an_error_on_one_rank_ends_the_job():
 
 @pytest.mark.parametrize(
     ("words", "message"),
-    [("", "Give a script"), ("-m", "Give a script"), ("--env=x a.py", "before their own"), ("gone.py", "no script at")],
+    [
+        ("", "Give a script"),
+        ("-m", "Give a script"),
+        ("--env=x a.py", "before their own"),
+        ("gone.py", "no script at"),
+        ("--check gone", "folder or script that exists"),
+    ],
 )
 def test_mistakes_are_refused(refused, words, message):
     assert message in refused("exec", *words.split())
 
 
 def test_a_module_that_is_not_there_is_named():
-    message = run_cli("exec", "-m", "baselines.deepq.experiments.train_cartpole", status=2).stderr
+    message = run_exec("-m", "baselines.pposgd.run_mujoco", status=2).stderr
     assert message.startswith("error: ")
-    assert "baselines.deepq is not supplied" in message
+    assert "baselines.pposgd is not supplied" in message

@@ -1,4 +1,4 @@
-"""stable-baselines 2.10 itself, which only the legacy stack has; and learners from other packages."""
+"""stable-baselines 2.10 itself, and learners from other packages."""
 
 import sys
 from pathlib import Path
@@ -19,22 +19,28 @@ from baselines_imit.callbacks import (
 )
 from baselines_imit.common.cmd_util import make_vec_env
 from baselines_imit.engine import sb_bridge
+from baselines_imit.runtime.tf import tf
 
 needs_it = needs("stable_baselines")
 PENDULUM = ROOT / "data" / "Pendulum-v0"
 
 
-@pytest.mark.skipif(sys.version_info < (3, 8), reason="this is the legacy stack")
-def test_the_current_stack_says_where_it_runs(refused):
-    assert ".venv-legacy" in refused("--alg=sb.sac", "--env=Pendulum-v0")
-    assert ".venv-legacy" in refused("expert", "--init_rl_kwargs={'model_class':'sb.sac'}")
+def test_without_it_the_command_that_installs_it_is_named(refused, monkeypatch):
+    monkeypatch.setitem(sys.modules, "stable_baselines", None)
+    monkeypatch.setattr(sb_bridge, "library", sb_bridge.library.__wrapped__)
+    assert sb_bridge.INSTALL in refused("--alg=sb.sac", "--env=Pendulum-v0")
+    assert sb_bridge.INSTALL in (ROOT / "docs" / "porting.md").read_text()
 
 
 @needs_it
-@pytest.mark.parametrize("alg", registry.STABLE_BASELINES)
+@pytest.mark.parametrize(
+    "alg", [pytest.param(it, marks=[] if it == "sb.ppo2" else pytest.mark.slow) for it in registry.STABLE_BASELINES]
+)
 def test_it_trains_in_a_run_folder_whose_model_acts_as_its_own(alg):
-    env_id = "CartPole-v1" if alg == "sb.dqn" else "Reacher-v2"
-    small = {"sb.trpo": ["--timesteps_per_batch=128"], "sb.ddpg": ["--nb_train_steps=2"]}.get(alg, [])
+    env_id = "CartPole-v1" if alg in ("sb.dqn", "sb.acer", "acer") else "Reacher-v2"
+    small = {"sb.trpo": ["--timesteps_per_batch=128"], "sb.ddpg": ["--nb_train_steps=2"], "acktr": ["--nsteps=16"]}.get(
+        alg, []
+    )
     flags = [f"--env={env_id}", "--num_timesteps=256", "--iteration_steps=128", "--gamma=0.9", "--num_eval=1"]
     model = run.main([f"--alg={alg}", *flags, *small, "--log_path=run"])
     assert model.model.gamma == 0.9
@@ -44,7 +50,12 @@ def test_it_trains_in_a_run_folder_whose_model_acts_as_its_own(alg):
     assert read_progress("run")[-1]["EpRewMean"] == pytest.approx(read_monitor("run/0.0.monitor.csv")[:, 0].mean())
     obs = np.random.default_rng(0).normal(size=(20, *envs.make(env_id).observation_space.shape))
     assert_allclose(load_policy("run").predict(obs)[0], model.predict(obs)[0], atol=1e-5)
+    if alg == "acktr":  # baselines' defaults for MuJoCo
+        assert (model.model.vf_coef, model.model.n_steps) == (0.5, 16)
+        assert model.model.policy_kwargs == {"net_arch": [{"pi": [64, 64], "vf": [64, 64]}]}
     if alg == "sb.ppo2":
+        is_untouched = "int" not in vars(np) and isinstance(tf.TensorShape([1])[0], int)
+        assert is_untouched or sys.version_info < (3, 8)
         again = run.main(
             [f"--alg={alg}", *flags, "--num_timesteps=0", "--load_path=run/sb-model-final", "--stats=run/rms-1"]
         )
@@ -61,6 +72,7 @@ def test_its_mistakes(refused):
 
 
 @needs_it
+@pytest.mark.slow
 def test_as_an_expert():
     options = dict(num_vec=1, n_episodes_eval=1, rollout_save_n_episodes=2, policy_save_interval=100, log_dir="a")
     stats = rollouts_and_policy(0, "Pendulum-v0", 150, init_rl_kwargs={"model_class": "sb.sac"}, **options)
@@ -71,6 +83,7 @@ def test_as_an_expert():
 
 
 @needs_it
+@pytest.mark.slow
 def test_as_a_generator():
     venv = make_vec_env("CartPole-v0", n_envs=2, seed=0)
     model = init_rl(venv, "sb.ppo2", n_steps=256, learning_rate=3e-3, seed=0)
@@ -86,6 +99,7 @@ def test_as_a_generator():
 
 
 @needs_it
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["PPO2", "DQN"])
 def test_our_callbacks_run_in_its_learn(name):
     model = getattr(sb_bridge.library(), name)("MlpPolicy", envs.make("CartPole-v1"), seed=0)
@@ -96,6 +110,26 @@ def test_our_callbacks_run_in_its_learn(name):
     assert model.num_timesteps == 100
     assert sorted(path.name for path in Path("saved").iterdir()) == ["rl_model_100_steps.zip", "rl_model_50_steps.zip"]
     assert load_policy("best").predict(np.zeros(4))[0] in (0, 1)
+
+
+@needs_it
+@needs("ale_py")
+@pytest.mark.slow
+def test_a_convolutional_model_is_saved_in_the_run_folder():
+    flags = ["--env=TetrisNoFrameskip-v4", "--num_env=1", "--num_timesteps=5", "--num_eval=0", "--log_path=run"]
+    model = run.main(["--alg=sb.a2c", *flags])
+    obs = np.random.default_rng(0).integers(256, size=(8, *model.model.observation_space.shape), dtype=np.uint8)
+    assert_allclose(load_policy("run").predict(obs)[0], model.predict(obs)[0])
+
+
+@needs_it
+@pytest.mark.skipif(sys.version_info < (3, 8), reason="Python 3.7 loads its own files as stable-baselines does")
+def test_code_in_an_older_file_is_not_run():
+    calls_mkdir = b"\x80\x04" + b"cos\nmkdir\n(Vmade\ntR."
+    thing = sb_bridge.library().common.save_util.cloudpickle.loads(calls_mkdir)
+    with pytest.raises(ValueError, match=r"os\.mkdir, which is code"):
+        thing()
+    assert not Path("made").exists()
 
 
 def test_a_package_registers_a_learner(monkeypatch, refused):

@@ -47,6 +47,7 @@ def test_evaluation_reads_what_training_wrote(capsys, evaluate):
     assert Mujoco_Dset(f"{TASK}.Hopper-v2.npz").avg_ret == pytest.approx(sampled)
 
 
+@pytest.mark.slow
 def test_pretraining_takes_its_length_in_minibatches():
     flags = "--env_id CartPole-v0 --pretrained --BC_max_iter 22 --traj_limitation 5 --g_step 1 --num_timesteps 1"
     launch(run_mujoco, f"{flags} --num_eval=0")
@@ -55,6 +56,7 @@ def test_pretraining_takes_its_length_in_minibatches():
     assert settings_of(folder)["bc_num_epochs"] == 5  # 22 * 128 pairs, of 700 that are trained on
 
 
+@pytest.mark.slow
 def test_behavior_clone_clones(capsys):
     launch(behavior_clone, "--env_id CartPole-v0 --BC_max_iter 600 --policy_hidden_size 32")
     assert average_return(capsys) > 150

@@ -1,0 +1,161 @@
+"""Says what a repository's imports will find under `exec`, without running any of its code."""
+
+from __future__ import annotations
+
+import ast
+import importlib
+import importlib.util
+import os
+import sys
+import warnings
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Iterator
+
+from baselines_imit.runtime.imports import quietly
+
+__all__ = ["Findings", "check"]
+
+# Names in these are looked up one by one, which imports them. Other packages are only looked for.
+BRIDGED = ("baselines", "gym", "keras", "mujoco_py", "numpy", "stable_baselines", "tensorflow")
+_PIP_NAMES = {
+    "Box2D": "Box2D",
+    "PIL": "pillow",
+    "absl": "absl-py",
+    "cv2": "opencv-python-headless",
+    "dateutil": "python-dateutil",
+    "git": "gitpython",
+    "pybullet_envs": "pybullet",
+    "retro": "stable-retro",
+    "skimage": "scikit-image",
+    "sklearn": "scikit-learn",
+    "stable_baselines": "--no-deps stable-baselines==2.10.2 joblib pandas opencv-python-headless",
+    "yaml": "pyyaml",
+    "zmq": "pyzmq",
+}
+_GONE = {
+    "atari_py": "gym.make gives the Atari games through ale-py.",
+    "cPickle": "It is Python 2's name for pickle.",
+    "roboschool": "It has no release for today's Python. PyBullet has its tasks.",
+    "theano": "It does not run on today's NumPy.",
+    "rllab": "It is not on PyPI. Put a checkout of it on PYTHONPATH.",
+}
+
+
+@dataclass
+class Findings:
+    """Each maps a name to where it is first used, and the last two to the remedy too."""
+
+    files: int = 0
+    works: dict[str, str] = field(default_factory=dict)
+    to_install: dict[str, tuple[str, str]] = field(default_factory=dict)
+    fails: dict[str, tuple[str, str]] = field(default_factory=dict)
+
+
+def _sources(path: Path) -> Iterator[Path]:
+    """Hidden folders and virtual environments are left out."""
+    if path.is_file():
+        yield path
+    for folder, subfolders, names in os.walk(path):
+        subfolders[:] = sorted(it for it in subfolders if it[0] != "." and not Path(folder, it, "pyvenv.cfg").exists())
+        yield from (Path(folder, name) for name in sorted(names) if name.endswith(".py"))
+
+
+def _dotted(node: ast.AST) -> list[str]:
+    """['tf', 'nn', 'relu'] for `tf.nn.relu`; [] for any other expression."""
+    if isinstance(node, ast.Attribute):
+        owner = _dotted(node.value)
+        return owner and [*owner, node.attr]
+    return [node.id] if isinstance(node, ast.Name) else []
+
+
+def _uses(tree: ast.AST) -> Iterator[tuple[str, int]]:
+    """(full name, line) of each import, and of each attribute that is read from an imported name.
+
+    What stands in a `try` with a handler is left out, since the script can do without it.
+    """
+    tries = [node for node in ast.walk(tree) if isinstance(node, ast.Try) and node.handlers]
+    optional = {it for node in tries for it in node.body if isinstance(it, (ast.Import, ast.ImportFrom))}
+    imported = {}
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import) and node not in optional:
+            for alias in node.names:
+                top = alias.name.partition(".")[0]
+                imported[alias.asname or top] = alias.name if alias.asname else top
+                yield alias.name, node.lineno
+        elif isinstance(node, ast.ImportFrom) and node.level == 0 and node not in optional:
+            for alias in node.names:
+                name = imported[alias.asname or alias.name] = f"{node.module}.{alias.name}".replace(".*", "")
+                yield name, node.lineno
+    rebound = {it.id for it in ast.walk(tree) if isinstance(it, ast.Name) and isinstance(it.ctx, ast.Store)}
+    rebound |= {it.arg for it in ast.walk(tree) if isinstance(it, ast.arg)}
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Load):
+            first, *rest = _dotted(node) or [""]
+            if first in imported and first not in rebound:
+                yield ".".join([imported[first], *rest]), node.lineno
+
+
+def _first_missing(name: str) -> tuple[str, str] | None:
+    """The shortest start of a dotted name that is not there, and the reason."""
+    parts = name.split(".")
+    found: Any = None
+    for count, part in enumerate(parts, 1):
+        start = ".".join(parts[:count])
+        if found is not None and not isinstance(found, type(sys)):
+            break  # what a class or an object has may depend on the run
+        try:
+            try:
+                found = importlib.import_module(start) if found is None else getattr(found, part)
+            except AttributeError:
+                found = importlib.import_module(start)
+        except Exception as error:  # a library's import can fail in any way
+            cause = error.__context__ if isinstance(error.__context__, AttributeError) else error
+            return start, (str(cause).splitlines() or [repr(cause)])[0]
+    return None
+
+
+def check(path: Path, keeps_own_baselines: bool = True) -> Findings:
+    """`path` is a folder or a script. The aliases must be installed, and must not lead to the repository's own code."""
+    findings, sources = Findings(), list(_sources(path))
+    root = path if path.is_dir() else path.parent
+    own = {part for it in _sources(root) for part in it.relative_to(root).with_suffix("").parts} | {root.resolve().name}
+    own -= {name for name in BRIDGED if not any(root.glob(f"{name}/__init__.py")) and name != "baselines"}
+    if not keeps_own_baselines or not any(root.rglob("baselines/__init__.py")):
+        own.discard("baselines")
+    places: dict[str, str] = {}
+    for source in sources:
+        findings.files += 1
+        try:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore")
+                tree = ast.parse(source.read_bytes())
+        except (SyntaxError, ValueError, OSError) as error:
+            where = f"{source.relative_to(root)}:{getattr(error, 'lineno', None) or 1}"
+            remedy = "This Python cannot parse it. It may be Python 2, or use `async` as a name."
+            findings.fails[str(source.relative_to(root))] = where, remedy
+            continue
+        for name, line in _uses(tree):
+            places.setdefault(name, f"{source.relative_to(root)}:{line}")
+    with quietly():
+        for name, where in places.items():
+            if name.partition(".")[0] not in own:
+                _note(name, where, findings)
+    return findings
+
+
+def _note(name: str, where: str, findings: Findings) -> None:
+    top = name.partition(".")[0]
+    if top not in sys.modules and importlib.util.find_spec(top) is None:
+        if top in _GONE:
+            findings.fails.setdefault(top, (where, _GONE[top]))
+        else:
+            findings.to_install.setdefault(top, (where, f"pip install {_PIP_NAMES.get(top, top)}"))
+        return
+    missing = _first_missing(name) if top in BRIDGED else None
+    if missing is None:
+        findings.works.setdefault(top, where)
+    else:
+        (findings.to_install if "pip install" in missing[1] else findings.fails).setdefault(
+            missing[0], (where, missing[1])
+        )

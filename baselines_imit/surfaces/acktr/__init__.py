@@ -1,0 +1,1 @@
+"""The import paths of `--alg=acktr`, which stable-baselines' class serves."""

@@ -1,0 +1,3 @@
+from baselines_imit.algorithms.stable_baselines import acktr_mujoco as mujoco
+
+__all__ = ["mujoco"]
