@@ -110,7 +110,7 @@ def configure(
     """Starts logging to `dir`, else to OPENAI_LOGDIR, else to a temporary folder. Log files there are overwritten.
 
     The formats default to OPENAI_LOG_FORMAT on rank 0 and OPENAI_LOG_FORMAT_MPI on the other ranks.
-    With `comm`, each row is averaged over its ranks. With `keep_rows`, the files go on from that many rows.
+    With `comm`, each row is averaged over its ranks. With `keep_rows`, the files continue from that many rows.
     """
     temporary = os.path.join(tempfile.gettempdir(), datetime.datetime.now().strftime("openai-%Y-%m-%d-%H-%M-%S-%f"))
     folder = user_path(dir or os.environ.get("OPENAI_LOGDIR") or temporary)

@@ -143,7 +143,7 @@ def get_learn_function(alg: str) -> Callable[..., Any]:
 def get_learn_function_defaults(
     alg: str, env_type: str, find: Callable[..., ModuleType] = get_alg_module
 ) -> dict[str, Any]:
-    """The original's settings for this type of env; {} if it had none. `find` stands in for `get_alg_module`."""
+    """The `defaults` module's values for this env type, or {}. `find` stands in for `get_alg_module`."""
     try:
         module = find(alg, "defaults")
     except ImportError:

@@ -52,7 +52,7 @@ def configure_logger(log_path: str | None, **kwargs: Any) -> None:
 
 
 def train(args: Any, extra_args: Mapping[str, Any]) -> tuple[Any, VecEnv]:
-    """Builds the env and calls the learner with the original's defaults, then `args`, then `extra_args`.
+    """Builds the env and calls the learner with its `defaults` module's values, then `args`, then `extra_args`.
 
     Returns (model, env). Unlike `main` it applies no preset and makes no run folder.
     """

@@ -1,5 +1,6 @@
 """The manual against the code. `make docs` builds the site itself."""
 
+import ast
 import functools
 import importlib
 import re
@@ -18,6 +19,22 @@ DOCS = ROOT / "docs"
 SOURCES = sorted((ROOT / "baselines_imit").rglob("*.py"))
 for_each_method = pytest.mark.parametrize("page", sorted((DOCS / "learners").glob("*.md")), ids=lambda it: it.stem)
 
+# Words that a newcomer would not know in their sense here, and what to write instead.
+FIELDS_WORDS = {
+    "paid|pays|payments?": "rewarded, reward",
+    "thinned|thinning": "subsampled",
+    "step sizes?": "learning rate",
+    "held out": "validation set",
+    "true returns?": "environment return",
+    "unbroken": "uninterrupted",
+    "torn": "corrupt",
+    "films?|filmed": "record a video",
+    "the clone": "the BC policy",
+    "(?:legacy|current) stack|both stacks": "TF1 or TF2 environment",
+    "the originals|the forks": "the project's name",
+}
+PRIVATE = re.compile(rf"(?<![\w-])(?:{'|'.join(FIELDS_WORDS)})\b".replace(" ", r"\s"))
+
 
 @functools.lru_cache(maxsize=None)
 def read(path):
@@ -27,6 +44,12 @@ def read(path):
 def prose(page):
     """Without its code."""
     return re.sub(r"```.*?```|`[^`]*`", "", read(page), flags=re.DOTALL)
+
+
+def private_words(text):
+    """Each with its replacement."""
+    found = {" ".join(word.split()) for word in PRIVATE.findall(text.lower())}
+    return {word: better for word in found for pattern, better in FIELDS_WORDS.items() if re.fullmatch(pattern, word)}
 
 
 def names_in_column(text, heading):
@@ -73,6 +96,22 @@ def test_the_guide_shows_the_examples_as_they_are():
     assert len(blocks) >= 2
     for header, _, code in blocks:
         assert read(ROOT / header[2:]).endswith(code)
+
+
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CONTRIBUTING.md"], ids=lambda it: it.relative_to(ROOT).as_posix())
+def test_a_page_uses_the_fields_words(page):
+    assert private_words(prose(page)) == {}
+
+
+def test_messages_and_help_texts_use_the_fields_words():
+    found = {}
+    for path in SOURCES:
+        if PRIVATE.search(read(path).lower()):  # most files need no parsing
+            nodes = list(ast.walk(ast.parse(read(path))))
+            docstrings = {node.value for node in nodes if isinstance(node, ast.Expr)}
+            values = [vars(node).get("value", vars(node).get("s")) for node in nodes if node not in docstrings]
+            found[path.name] = private_words("\n".join(it for it in values if isinstance(it, str) and " " in it))
+    assert {name: words for name, words in found.items() if words} == {}
 
 
 def test_the_citation_is_of_this_version():

@@ -309,7 +309,7 @@ class CloningLearner(Learner):
     Settings: ClassVar[Any] = BcSettings
     settings: BcSettings
     losses: np.ndarray  # [epochs, 2]: on the training and the validation set
-    steps_are = "pairs"
+    steps_are = "samples"
 
     def __init__(self, env: Env, settings: BcSettings) -> None:
         env = as_vec_env(settings.stand_in() if env is None else env)

@@ -317,7 +317,7 @@ def sparse_mujoco() -> dict[str, Any]:
 
 
 def copos_2019(situation: Situation) -> dict[str, Any]:
-    """The fork's launchers, which leave normalisation to the policy's own running statistics."""
+    """The COPOS/SIL fork's launchers, which leave normalisation to the policy's own running statistics."""
     values = situation.by_env_type(
         mujoco=mujoco,
         sparse_mujoco=sparse_mujoco,
@@ -330,7 +330,7 @@ def copos_2019(situation: Situation) -> dict[str, Any]:
 
 
 def tuned(situation: Situation) -> dict[str, Any]:
-    """This project's. Batches are divided among the ranks. Atari keeps the fork's settings."""
+    """This project's. Batches are divided among the ranks. Atari keeps those of copos-2019."""
     if situation.env_type == "atari":
         return copos_2019(situation)
     return {

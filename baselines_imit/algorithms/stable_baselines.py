@@ -108,7 +108,7 @@ class SbSettings(ActorCriticSettings):
         sb_bridge.check_env(sb_bridge.model_class(self.alg), env)
         model = self.start_model
         if model is not None and "stable-baselines" not in model.origin:
-            raise UserError(f"{self.alg} goes on only from stable-baselines' own file. Give a run's sb-model-final.")
+            raise UserError(f"{self.alg} continues only from stable-baselines' own file. Give a run's sb-model-final.")
         return self
 
 
@@ -125,7 +125,7 @@ class SbAgent:
             file.write(contents.getvalue())
 
     def model_file(self) -> ModelFile:
-        """The policy with its observation normalisation, which both stacks can run."""
+        """The policy with its observation normalisation, which runs with either TensorFlow."""
         with tempfile.TemporaryDirectory() as folder:
             self.save_their_file(Path(folder, "model.zip"))
             model = read_model(Path(folder, "model.zip")).fitted_to(self.scaling)

@@ -1,4 +1,4 @@
-"""Records each episode's true return, length and time."""
+"""Records each episode's environment return, length and time."""
 
 from __future__ import annotations
 

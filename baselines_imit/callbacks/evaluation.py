@@ -88,7 +88,7 @@ def evaluate_policy(
     reward_threshold: float | None = None,
     return_episode_rewards: bool = False,
 ) -> tuple[Any, Any]:
-    """The true returns' mean and population standard deviation, or else the lists of returns and lengths."""
+    """The environment returns' mean and population standard deviation, or else the lists of returns and lengths."""
     if n_eval_episodes < 1:
         raise UserError(f"n_eval_episodes must be at least 1, not {n_eval_episodes}.")
     returns, lengths, _ = zip(*play_episodes(model, env, n_eval_episodes, deterministic, render, callback))

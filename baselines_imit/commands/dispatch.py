@@ -24,13 +24,13 @@ _CANNOT_WRITE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS)
 
 USAGE = """Usage:
   [mpirun -np N] python run.py --alg=NAME --env=ID [--name=value ...]   train
-  python run.py evaluate MODEL                                          score a policy
+  python run.py evaluate MODEL                                          evaluate a policy
   python run.py record MODEL --out FILE                                 make demonstrations from a policy
   python run.py reward RUN [--out FILE]                                 compare a learned reward with the env's
   python run.py expert --env ID                                         train an expert, saving policies and rollouts
   python run.py sweep CONFIG                                            run a grid, a random search, or seeds
   python run.py reproduce RECIPE                                        run a paper's experiment; --list names them
-  python run.py table DIR...                                            score runs, over their seeds
+  python run.py table DIR...                                            evaluate runs, over their seeds
   python run.py plot DIR... [--out FILE]                                draw learning curves
   python run.py inspect PATH                                            say what a file or a run folder is
   python run.py convert IN OUT --to FORMAT                              rewrite demonstrations or a model
@@ -49,14 +49,14 @@ def dispatch(argv: Sequence[str]) -> Any:
     except (TrainingError, BrokenPipeError) as error:
         mpi.fail(f"error: {error}", 1)
     except Interrupted as stop:
-        mpi.fail(f"{stop} To go on, give the same command with --resume.", 128 + stop.number)
+        mpi.fail(f"{stop} To continue, give the same command with --resume.", 128 + stop.number)
     except KeyboardInterrupt:
         mpi.fail("Interrupted.", 130)
     except (Exception, SystemExit) as error:
         if isinstance(error, OSError) and error.errno in _CANNOT_WRITE:
             mpi.fail(
                 f"error: Cannot write {error.filename or 'a file'}: {error.strerror}. What was saved before is whole. "
-                "Make room or mend the disk, and go on with --resume; --keep_last=1 saves less.",
+                "Make room or mend the disk, and continue with --resume; --keep_last=1 saves less.",
                 1,
             )
         if not mpi.launched():

@@ -36,7 +36,7 @@ __all__ = [
 
 @dataclass
 class RunFlags(Settings):
-    """The flags of run.py that belong to no learner, with the forks' defaults."""
+    """The flags of run.py that belong to no learner, with the defaults of BGAIL and the COPOS/SIL fork."""
 
     heading: ClassVar[str] = "The run"
 
@@ -69,7 +69,7 @@ def arg_parser() -> argparse.ArgumentParser:
 
 
 def common_arg_parser() -> argparse.ArgumentParser:
-    """The parser of the forks' run.py, for scripts of your own. What it does not know is left for the learner."""
+    """run.py's old parser, for scripts of your own. What it does not know is left for the learner."""
     parser = arg_parser()
     for field in dataclasses.fields(RunFlags):
         how: dict[str, Any] = (

@@ -62,7 +62,7 @@ class MpiAdam:
         if not np.isfinite(gradient).all():
             raise TrainingError(
                 f"The gradient for the network of {self.var_list[0].name} is not finite. "
-                "Lower its step size, or scale the rewards and observations."
+                "Lower its learning rate, or normalise the rewards and observations."
             )
 
     def sync(self) -> None:

@@ -45,7 +45,7 @@ class RunningMeanStd:
         )
 
     def state(self) -> dict[str, Any]:
-        """Lists, not arrays: arrays pickled by NumPy 2 do not load on the legacy stack."""
+        """Lists, not arrays: arrays pickled by NumPy 2 do not load with NumPy 1."""
         return {
             "mean": np.asarray(self.mean).tolist(),
             "var": np.asarray(self.var).tolist(),

@@ -291,7 +291,7 @@ def _given_or_all(variables: Sequence[Tensor] | None, session: Session) -> Seque
 
 
 def save_variables(save_path: PathLike, variables: Sequence[Tensor] | None = None, sess: Session = None) -> None:
-    """Writes a dict from each variable's name to its value, which joblib and both stacks read."""
+    """Writes a dict from each variable's name to its value, which joblib and any Python read."""
     session = sess or get_session()
     values = session.run({variable.name: variable for variable in _given_or_all(variables, session)})
     with atomic_write(user_path(save_path)) as file:

@@ -26,9 +26,9 @@ def select(trajectories: Sequence[Trajectory], count: int | None, fraction: floa
 
 
 def holdout_split(size: int, fraction: float, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    """The rows to train on, of which there is always one, and those held out."""
+    """The rows to train on, of which there is always one, and those of the validation set."""
     if not 0 <= fraction < 1:
-        raise UserError(f"The fraction held out must be at least 0 and below 1, not {fraction}.")
+        raise UserError(f"The validation fraction must be at least 0 and below 1, not {fraction}.")
     order, held = rng.permutation(size), min(size - 1, round(fraction * size))
     return order[held:], order[:held]
 

@@ -74,7 +74,7 @@ def is_own_model(model: Any) -> bool:
 def generate_trajectories(
     policy: Any, venv: Env, sample_until: SampleUntil, *, deterministic_policy: bool = False, seed: int | None = 0
 ) -> list[Trajectory]:
-    """Episodes with raw observations, true rewards and the actions as applied, in an order shuffled by `seed`.
+    """Episodes with raw observations, the env's rewards and the actions as applied, in an order shuffled by `seed`.
 
     Once `sample_until` holds, every env still finishes its episode, so that short ones are not favoured: there may be
     more than were asked for. `policy` has `predict`; None acts at random. A VecNormalize is stepped around and left

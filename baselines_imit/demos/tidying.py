@@ -170,7 +170,7 @@ def _trajectory(episode: Steps, reading: Reading) -> Trajectory:
     obs, next_obs = _observations(episode, count)
     if next_obs is not None:
         reading.note(
-            "The rows of {count} episode(s) do not follow on, as if shuffled or thinned. Each step keeps its stored "
+            "The rows of {count} episode(s) do not follow on, as if shuffled or subsampled. Each step keeps its stored "
             "next observation, and the returns are not known."
         )
     trajectory = Trajectory(obs, acts, episode.get("rews"), _is_terminal(episode), None, next_obs, episode.get("parts"))

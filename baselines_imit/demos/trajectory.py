@@ -22,14 +22,14 @@ __all__ = ["Demonstrations", "Trajectory"]
 
 @dataclass(frozen=True, eq=False)
 class Trajectory:
-    """One episode of T steps, with raw observations and true rewards.
+    """One episode of T steps, with raw observations and the env's rewards.
 
     obs: [T + 1, ...], or [T, ...] if the last observation is not known. A dict of such arrays is flattened.
     acts: [T, A], or [T] integers for Discrete actions. None, for unknown ones, is stored as [T, 0].
     rews: [T], or None.
     terminal: whether the task ended the episode, and not a time limit. False if not known.
     stored_return: the return that a file gave, which counts instead of the sum of `rews`.
-    next_obs: None, unless the steps do not follow one another, as after shuffling or thinning. Then it has the
+    next_obs: None, unless the steps do not follow one another, as after shuffling or subsampling. Then it has the
         observation after each step, and one row fewer than `obs`.
     obs_parts: the names and sizes of the parts of a flattened observation, by which it is matched to an env.
     """

@@ -45,7 +45,7 @@ def check_warmup(warmup_updates: int, planned_updates: int | None) -> None:
 def check_batch(name: str, batch: int, pairs: int) -> None:
     if batch > pairs:
         warn(
-            f"a batch of {batch:,} is larger than the {pairs:,} expert pairs, so every step sees them all and may "
+            f"a batch of {batch:,} is larger than the {pairs:,} expert samples, so every step sees them all and may "
             f"learn them by heart. Lower {name}, subsample less, or record more episodes."
         )
 
@@ -59,7 +59,7 @@ class SaturationWatch:
         if self._rounds >= SATURATED_ROUNDS and not self._warned:
             self._warned = True
             warn(
-                f"the discriminator has been right on nearly every pair for {SATURATED_ROUNDS} rounds, so its reward "
+                f"the discriminator has been right on nearly every sample for {SATURATED_ROUNDS} rounds, so its reward "
                 "may carry no signal. Raise gradient_penalty, lower d_stepsize or d_step, or add --pretrained."
             )
 

@@ -102,7 +102,7 @@ class GradientSteps:
 
     def _check(self, objective: Objective, loss: float) -> None:
         if not np.isfinite(loss):
-            raise TrainingError(f"{objective.name} is {loss}. Lower its learning rate, or scale the rewards.")
+            raise TrainingError(f"{objective.name} is {loss}. Lower its learning rate, or normalise the rewards.")
 
     def _run_one_by_one(
         self, arrays: Sequence[np.ndarray], stepsizes: Sequence[float], is_due: np.ndarray, target_is_due: np.ndarray

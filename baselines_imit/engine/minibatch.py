@@ -72,7 +72,9 @@ class MinibatchDriver:
 
     def _check(self, loss: float) -> None:
         if not math.isfinite(loss):
-            raise TrainingError(f"The loss of {self.name} is {loss}. Lower its step size, or scale the rewards.")
+            raise TrainingError(
+                f"The loss of {self.name} is {loss}. Lower its learning rate, or normalise the rewards."
+            )
 
     def fit(
         self,

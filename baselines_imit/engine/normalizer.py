@@ -25,7 +25,7 @@ class Normalizer:
 
     `raw_env` is the env beneath, flattened if its observations are not a Box. All ranks start from rank 0's statistics.
 
-    Statistics have one owner. When another model adopts the `given` wrapper, this one goes on with a private copy as
+    Statistics have one owner. When another model adopts the `given` wrapper, this one continues with a private copy as
     its `wrapper`, and takes the given one back when it next trains.
     """
 
@@ -54,7 +54,7 @@ class Normalizer:
             own = self.state()
             self._displace_other_owners()
             self.wrapper = self.given
-            self.start_from(own, "The model that goes on training")
+            self.start_from(own, "The model that continues training")
 
     def start_from(self, saved: dict[str, Any], model: str, is_complete: bool = True, has_filter: bool = False) -> None:
         """Takes the statistics that some weights were trained with, unless the user has loaded others into the env.

@@ -109,7 +109,7 @@ def _array_names(outline: Any) -> list[str]:
 def _pieces_of(arrays: Mapping[str, np.ndarray]) -> Iterator[_Piece]:
     for name, array in arrays.items():
         if array.dtype.hasobject:
-            raise TypeError(f"The state's array {name} holds Python objects. Give it numbers.")
+            raise TypeError(f"The checkpoint's array {name} holds Python objects. Give it numbers.")
         header = _Header(name, array.shape, np.isfortran(array), array.dtype)
         yield header
         in_order = array.T if header.fortran_order else array

@@ -50,7 +50,7 @@ def _on_mujoco_py(spec: Any) -> Any:
 def _construct(env_id: str, library: Any, spec: Any, kwargs: dict[str, Any]) -> Env:
     """The env without a time limit. gym's own `make` is avoided: in 0.26 its wrappers break on the old API."""
     if spec.id == "LunarLanderContinuous-v2" and not IS_OLD_GYM:
-        raise UserError(f"gym 0.26's {spec.id} fails on NumPy 2. Use LunarLanderContinuous-v3, or the legacy stack.")
+        raise UserError(f"gym 0.26's {spec.id} fails on NumPy 2. Use LunarLanderContinuous-v3, or the TF1 environment.")
     try:
         with quietly():
             if library not in (None, gym):

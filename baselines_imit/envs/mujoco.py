@@ -139,7 +139,7 @@ class _Humanoid(FreeBodyTask):
         )
 
     def costs(self) -> dict[str, float]:
-        """The action is paid for as clipped: MuJoCo 2.1 clipped it in place."""
+        """The control cost is that of the clipped action: MuJoCo 2.1 clipped it in place."""
         return {
             "reward_quadctrl": -0.1 * squared(clip(self.data.ctrl, 0.4)),
             "reward_impact": -min(0.5e-6 * squared(self.forces), 10.0),

@@ -85,7 +85,7 @@ def make_mujoco_env(env_id: str, seed: int | None, reward_scale: float = 1.0) ->
 
 
 def make_scoring_env(env_id: str, env_kwargs: Mapping[str, Any] | None = None, frames: int = 1) -> Env:
-    """An env that is observed as in training, but has whole episodes and true rewards. Atari stacks `frames`."""
+    """An env that is observed as in training, but has whole episodes and unclipped rewards. Atari stacks `frames`."""
     if registry.get_env_type(env_id)[0] != "atari":
         env = make(env_id, **(env_kwargs or {}))
         return flatten_dicts(env if isinstance(env.unwrapped, NativeEnv) else SeedsGlobalGenerators(env))

@@ -81,8 +81,8 @@ class DiscrimNetAIRL(DiscrimNetGAIL, AirlDiscriminator):
 class AdversarialTrainer:
     """A round is `train_gen` and then `train_disc`. docs/imitation.md describes the arguments.
 
-    `gen_policy` is a PPO2, TRPO or COPOS object, or on the legacy stack a model of stable-baselines. It is moved to
-    `venv`. Rewards and discriminators take raw observations, whatever scales them for the generator.
+    `gen_policy` is a PPO2, TRPO or COPOS object, or with TensorFlow 1 a model of stable-baselines. It is moved to
+    `venv`. Rewards and discriminators take raw observations, whatever normalises them for the generator.
     """
 
     def __init__(

@@ -130,7 +130,7 @@ class Model(Members):
             self._changed.add(name)
 
     def _suits_learner(self, settings: Any) -> bool:
-        """Whether the learner can go on with these settings as it is built."""
+        """Whether the learner can continue with these settings as it is built."""
         return True
 
     @property
@@ -257,7 +257,7 @@ class Model(Members):
         if self._steps_ever and learner.num_timesteps and not learner.num_episodes:
             notices.warn(
                 "No episode ended in the last call of learn, and this one starts new episodes, so their later steps "
-                "are never reached. Give reset_num_timesteps=False to go on with them."
+                "are never reached. Give reset_num_timesteps=False to continue with them."
             )
         learner.reset_counters()
         learner.collector.restart()

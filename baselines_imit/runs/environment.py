@@ -80,8 +80,8 @@ def build_env(
 ) -> VecEnv:
     """The VecEnv for `args`, which has `env` and may have the other flags of a run, such as `seed` and `num_env`.
 
-    By default MuJoCo observations and rewards are scaled, as in baselines. Given `normalize_ob` this is the forks'
-    function, where rewards stay unscaled unless `normalize_ret` is true. With `is_eval` the statistics are frozen and
+    By default MuJoCo observations and rewards are normalised, as in baselines. Given `normalize_ob` this is BGAIL's
+    function, where rewards are left alone unless `normalize_ret` is true. With `is_eval` the statistics are frozen and
     no monitor file is written.
     """
     env_type, env_id = get_env_type(args)

@@ -80,7 +80,7 @@ class FolderWatch:
         report.write_json(logs / "config.json", self._config)
         return models, (
             f"{cause} Its settings, progress and newest model are saved in {logs}, but lost monitor files and earlier "
-            f"models are not. To go on, give --resume --log_path={logs}"
+            f"models are not. To continue, give --resume --log_path={logs}"
         )
 
     def _close(self, path: Path) -> None:

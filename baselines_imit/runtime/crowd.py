@@ -40,7 +40,7 @@ class Crowd:
                 link.send_bytes(result)
             return result
         except (EOFError, OSError):
-            raise TrainingError("Another rank has ended, so this one cannot go on.") from None
+            raise TrainingError("Another rank has ended, so this one cannot continue.") from None
 
     def sum(self, values: np.ndarray) -> np.ndarray:
         def in_pairs(parts: list[bytes]) -> bytes:  # as MPICH adds 2, 4, 8, ... ranks, so with its rounding

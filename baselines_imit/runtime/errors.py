@@ -19,7 +19,7 @@ class UnknownLearnerError(UserError, ImportError):
 
 
 class TrainingError(RuntimeError):
-    """Training cannot go on: a number is not finite, or the ranks disagree."""
+    """Training cannot continue: a number is not finite, or the ranks disagree."""
 
 
 def did_you_mean(name: str, known: Iterable[str]) -> str:

@@ -25,7 +25,7 @@ IS_OLD_GYM = not hasattr(gym.Env, "render_mode")
 
 
 def gymnasium() -> Any:
-    """The gymnasium module, or None on the legacy stack."""
+    """The gymnasium module, or None in the TF1 environment."""
     if importlib.util.find_spec("gymnasium") is None:
         return None
     with quietly():

@@ -1,4 +1,4 @@
-"""The one place that imports TensorFlow. `tf` is the 1.x graph API on both stacks, loaded at first use."""
+"""The one place that imports TensorFlow. `tf` is the 1.x graph API on TensorFlow 1 and 2, loaded at first use."""
 
 from __future__ import annotations
 

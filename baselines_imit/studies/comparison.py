@@ -77,7 +77,7 @@ class Comparison:
         score = self.on_scale(run, score_of(run, self.options))
         if self.options.metric == "training_return":
             if not run.is_finished:
-                self.note(f"Unfinished, and scored by its latest training return: {run}")
+                self.note(f"Unfinished, and represented by its latest training return: {run}")
             return score
         if run.caveat is not None:
             self.note(f"{run.caveat}: {run}")

@@ -43,16 +43,16 @@ class ExpertOptions(Settings):
         None, "The folder for everything. None: a new one under output/expert_demos/.", aliases=["log_path"]
     )
     num_vec: int = setting(8, "The number of envs.", at_least=1, at_most=4096, aliases=["num_env"])
-    parallel: bool = setting(False, "Run each env in a process of its own, which pays only for slow envs.")
+    parallel: bool = setting(False, "Run each env in a process of its own, which helps only with slow envs.")
     max_episode_steps: int | None = setting(None, "The time limit. None: the env's own.", at_least=1)
-    normalize: bool = setting(True, "Scale rewards, and observations that are not images, by VecNormalize.")
+    normalize: bool = setting(True, "Normalise rewards, and observations that are not images, by VecNormalize.")
     normalize_kwargs: dict | None = setting(None, "Its keywords.")
     init_rl_kwargs: dict | None = setting(
         None,
         f"Keywords of init_rl: model_class ({', '.join(MODELS)}, or sb.sac and the like) and that model's settings.",
         aliases=["make_blank_policy_kwargs"],
     )
-    n_episodes_eval: int = setting(50, "The least number of episodes in the last score.", at_least=1)
+    n_episodes_eval: int = setting(50, "The least number of episodes in the last evaluation.", at_least=1)
     reward_type: str | None = setting(None, "Train on a saved reward instead of the env's.", choices=REWARD_TYPES)
     reward_path: str | None = setting(None, "That reward's file, or the folder of the run that learned it.")
     rollout_save_interval: int = setting(0, "Save rollouts every this many env steps; 0 or less never does.")

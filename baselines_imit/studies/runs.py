@@ -81,7 +81,7 @@ class Run:
     def caveat(self) -> str | None:
         """Why the run's last model is not the result of the training that its settings describe."""
         if not self.is_finished:
-            return "Unfinished, and scored by its latest model"
+            return "Unfinished, and represented by its latest model"
         return "Untrained, since it ended before its first update" if self.is_untrained else None
 
     def matches(self, wanted: Mapping[str, Any]) -> bool:

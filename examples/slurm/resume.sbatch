@@ -1,5 +1,5 @@
 #!/bin/bash
-# One run on two machines, which goes on after pre-emption: sbatch resume.sbatch [FLAGS]
+# One run on two machines, which resumes after pre-emption: sbatch resume.sbatch [FLAGS]
 # Slurm sends SIGTERM first, on which the ranks save. Without that, the run goes back at most 20 iterations.
 # A requeued job may get other machines, so runs/ must be on a disk that rank 0 sees from any of them.
 #SBATCH --nodes=2

@@ -127,7 +127,7 @@ class VecEnv(ABC):
         """Frees what a subclass holds."""
 
     def snapshot(self) -> Any:
-        """What `restore` needs to go on from this very step. None if the envs cannot tell."""
+        """What `restore` needs to resume from this very step. None if the envs cannot tell."""
         try:
             snapshots = self.apply(snapshot_of)
         except NotImplementedError:

@@ -81,8 +81,8 @@ class VecNormalize(VecEnvWrapper):
     def _new_ob_rms(self) -> RunningMeanStd:
         if not spaces.is_box(self.observation_space):
             raise UserError(
-                f"VecNormalize scales Box observations, not {spaces.summary(self.observation_space)}. "
-                "Turn the scaling of observations off, or put a VecFlatten beneath it."
+                f"VecNormalize normalises Box observations, not {spaces.summary(self.observation_space)}. "
+                "Turn observation normalisation off, or put a VecFlatten beneath it."
             )
         return RunningMeanStd(shape=self.observation_space.shape)
 

@@ -10,7 +10,7 @@ from baselines_imit.storage.video import VideoWriter, frame_rate
 
 
 class Camera:
-    """Films `length` steps from each step, counted from 0, for which `trigger` is true."""
+    """Records `length` steps from each step, counted from 0, for which `trigger` is true."""
 
     def __init__(self, folder: Path, trigger: Callable[[int], bool], length: int, prefix: str) -> None:
         self.folder, self.trigger, self.length, self.prefix = folder, trigger, length, prefix

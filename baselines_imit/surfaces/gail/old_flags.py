@@ -36,7 +36,7 @@ def shared_parser(description: str | None, bc_max_iter: int) -> argparse.Argumen
     add("--log_dir", default="log", help="The logs go to <log_dir>/<task name>.")
     add("--traj_limitation", type=int, default=-1, help="Use the first this many episodes; -1 uses all.")
     add("--policy_hidden_size", type=count, default=100, help="The width of the policy's two layers.")
-    add("--BC_max_iter", type=count, default=bc_max_iter, help=f"Minibatches of {BC_BATCH} pairs in cloning.")
+    add("--BC_max_iter", type=count, default=bc_max_iter, help=f"Minibatches of {BC_BATCH} samples in cloning.")
     boolean_flag(parser, "stochastic_policy", help="Sample actions when evaluating.")
     boolean_flag(parser, "save_sample", help="Save the evaluation's episodes as <model's name>.<env>.npz.")
     return parser

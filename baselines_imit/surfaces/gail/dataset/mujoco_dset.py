@@ -56,7 +56,7 @@ class Mujoco_Dset:
 
     def log_info(self) -> None:
         logger.info(
-            f"{self.num_traj} episodes, {self.num_transition:,} pairs, return {self.avg_ret:.1f} +/- {self.std_ret:.1f}"
+            f"{self.num_traj} episodes, {self.num_transition:,} steps, return {self.avg_ret:.1f} +/- {self.std_ret:.1f}"
         )
 
     def get_next_batch(self, batch_size: int, split: str | None = None) -> tuple[np.ndarray, np.ndarray]:
