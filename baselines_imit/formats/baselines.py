@@ -8,7 +8,7 @@ from typing import Any, Mapping
 import numpy as np
 
 from baselines_imit.formats import deepq
-from baselines_imit.formats.description import Description, Hidden, Weights, pixel_scaling, unbounded
+from baselines_imit.formats.description import Description, Weights, pixel_scaling, unbounded
 from baselines_imit.formats.tf_variables import Named, has_convolutions, layers_in_order, width_of
 from baselines_imit.storage import statistics
 from baselines_imit.storage.limits import Refused
@@ -36,11 +36,18 @@ def read(tree: Any) -> Description:
     own = named.arrays
 
     hidden = named.network("pi/")
-    records_activation = not hidden  # the older MLPs always had tanh
-    hidden = hidden or named.network("") or list(_older_mlp(named, "pi", "pol"))
-    head, logstd = _head(named, hidden)
-    named.check_all_taken(r"pi[/_]|pol|[cl]\d|fc\d|lin/|lstm")
-    found = Description("baselines", hidden, head, "tanh", records_activation, logstd)
+    is_older = not hidden
+    if is_older:
+        hidden = named.network("") or list(_older_mlp(named, "pi", "pol"))
+    head, logstd = _head(named)
+    if head is None:
+        if is_older:
+            raise Refused("it is a custom network, whose output layer has none of the names that baselines uses")
+        width = width_of(hidden[-1])  # baselines made no head if the last layer was as wide as the action
+        head = np.eye(width), np.zeros(width)
+    named.check_all_taken(r"pi[/_]|pol|shared_fc|[cl]\d|fc\d|lin/|lstm")
+    always_tanh = is_older and "pi_fc0/w" not in own
+    found = Description("baselines", hidden, head, "tanh", always_tanh, logstd)
     _add_value_function(found, named)
 
     found.statistics = statistics.in_variables(variables)
@@ -68,24 +75,21 @@ def _scope(variables: Mapping[str, np.ndarray]) -> str:
 
 
 def _older_mlp(named: Named, part: str, older_part: str) -> list[Weights]:
-    """As gail, ppo1 and ppo2 spelt it."""
+    """As gail, ppo1 and ppo2 spelt it. They count from 1, and stable-baselines' bare variables from 0."""
     for prefix in (f"{older_part}fc", f"{older_part}/fc", f"{part}_fc"):
         if f"{prefix}1/w" in named.arrays:
             break
-    return named.series(lambda index: f"{prefix}{index + 1}")
+    first = 0 if f"{prefix}0/w" in named.arrays else 1
+    return named.series(lambda index: f"{prefix}{index + first}")
 
 
-def _head(named: Named, hidden: list[Hidden]) -> tuple[Weights, np.ndarray | None]:
+def _head(named: Named) -> tuple[Weights | None, np.ndarray | None]:
     """The output layer and the log std."""
     own = named.arrays
     if "pi/ktprec" in own:  # COPOS's natural parameters
         return (own["pi/ktprec"] / own["pi/prec"], 0 * own["pi/prec"][0]), -0.5 * np.log(own["pi/prec"])
     logstd = next((own[name] for name in ("pi/logstd", "logstd", "pol/logstd") if name in own), None)
-    head = named.layer("pi", "polfinal", "pol/final", "logits")
-    if head is None:  # baselines made none if the last layer was as wide as the action
-        width = width_of(hidden[-1])
-        head = np.eye(width), np.zeros(width)
-    return head, logstd
+    return named.layer("pi", "polfinal", "pol/final", "logits"), logstd
 
 
 def _add_value_function(found: Description, named: Named) -> None:

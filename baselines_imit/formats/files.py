@@ -108,5 +108,9 @@ def _statistics_beside(path: Path) -> list[Path]:
     """In the model's folder, or in one that has the model's name, as in the stable-baselines zoo."""
     folders = [folder for folder in (path.with_suffix(""), path.parent) if folder.is_dir()]
     found = sorted(file for folder in folders for file in folder.iterdir() if statistics.FILE_NAME.fullmatch(file.name))
-    own = [file for file in found if file.name == path.stem.replace("model-", "rms-")]
+    own = [
+        file
+        for file in found
+        if path.stem in (file.name.replace("rms-", "model-"), file.stem.replace("_vecnormalize", ""))
+    ]
     return own or found[-3:]

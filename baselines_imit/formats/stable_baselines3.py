@@ -146,7 +146,8 @@ def _ars(saved: SavedSettings, state: _StateDict) -> Description:
     found = Description(f"{_ORIGIN} ARS", hidden, head, "relu", trainable=False)
     if spaces.is_box(saved.action_space):
         found.logstd = np.full(len(head[1]), NO_NOISE)
-        found.squashed = bool(saved.kwargs.get("squash_output", "Linear" not in saved.policy))
+        is_linear = "Linear" in saved.policy if saved.policy else not hidden
+        found.squashed = bool(saved.kwargs.get("squash_output", not is_linear))
     return found
 
 

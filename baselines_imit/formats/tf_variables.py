@@ -21,6 +21,8 @@ _STRIDES = {(8, 4): (4, 2), (8, 4, 3): (4, 2, 1)}
 
 def convolutions(kernels: Sequence[Weights], pad: str) -> list[Hidden]:
     """ReLU convolutions, from each one's (kernel [size, size, in, out], bias)."""
+    if any(kernel.ndim != 4 for kernel, *_ in kernels):
+        raise ValueError("a dense layer has the name of a convolution")
     sizes = tuple(len(kernel) for kernel, *_ in kernels)
     if kernels and (sizes not in _STRIDES or any(len(it) != 2 or it[0].shape[1] != len(it[0]) for it in kernels)):
         raise Refused(f"it is a custom convolutional network (kernel sizes {sizes}), whose strides it does not record")

@@ -18,8 +18,14 @@ _ONNX_START = re.compile(rb"\x08[\x03-\x1f][\x12\x3a]")  # the IR version, then 
 def is_model(tree: Any) -> bool:
     if isinstance(tree, dict) and "paths" in tree:  # an rllab snapshot with its episodes serves as demonstrations
         return False
-    is_deepq = isinstance(tree, Mapping) and any("q_func/" in str(name) for name in tree)
-    return is_deepq or is_saved_act(tree) or is_saved_policy(tree) or _is_cnn_list(tree) or bool(why_unusable(tree))
+    marks = (_is_tf_variables, _is_cnn_list, is_saved_act, is_saved_policy, why_unusable)
+    return any(has_mark(tree) for has_mark in marks)
+
+
+def _is_tf_variables(tree: Any) -> bool:
+    names = [str(name).partition(":")[0] for name in tree] if isinstance(tree, Mapping) else []
+    has_weights = any(name.endswith(("/w", "/W", "/kernel", "/weights")) for name in names)
+    return has_weights and any(name.endswith(("/b", "/bias", "/biases")) for name in names)
 
 
 def is_saved_act(tree: Any) -> bool:

@@ -97,9 +97,16 @@ def _read(contents: containers.Contents) -> tuple[dict[str, Any], str]:
     ob_rms = fields.get("obs_rms", fields.get("ob_rms"))
     for name, rms, switch in (("ob_rms", ob_rms, "norm_obs"), ("ret_rms", fields["ret_rms"], "norm_reward")):
         if fields.get(switch, True):
-            if isinstance(rms, dict):
-                raise Refused("it normalises each part of a Dict observation, which is not supported")
-            found[name] = of(rms)
+            found[name] = _joined(rms, fields["observation_space"]) if isinstance(rms, dict) else of(rms)
         elif rms is not None and not isinstance(rms, dict):
             found.setdefault("switched_off", {})[name] = of(rms)
     return found, "vec-normalize"
+
+
+def _joined(by_key: Mapping[str, Any], space: Any) -> dict[str, Any]:
+    """stable-baselines3's statistics for each part of a Dict observation, as those of the flattened observation."""
+    keys = list(space.fields["spaces"])
+    if set(keys) != set(by_key):
+        raise Refused("it normalises only some parts of a Dict observation, which is not supported")
+    mean, var = (np.concatenate([np.ravel(by_key[key].fields[name]) for key in keys]) for name in ("mean", "var"))
+    return moments(mean, var, by_key[keys[0]].fields["count"])

@@ -8,6 +8,7 @@ models/sb3.npz holds each model's own deterministic actions for the observations
 """
 
 import io
+import pickle
 from pathlib import Path
 
 import gymnasium
@@ -19,6 +20,7 @@ import torch
 from gymnasium.spaces import Box, Dict, Discrete
 from imitation.policies.base import FeedForward32Policy, NormalizeFeaturesExtractor
 from stable_baselines3.common.torch_layers import FlattenExtractor
+from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
 
 FOLDER = Path(__file__).parent / "models"
 VECTOR, IMAGE = Box(-20, 20, (4,), np.float32), Box(0, 255, (44, 52, 3), np.uint8)
@@ -73,6 +75,21 @@ def save(name, write):
     probes.write_compressed(FOLDER / f"sb3-{name}.gz", file.getvalue())
 
 
+def write_normalised_goal_model():
+    """A Dict observation, with the statistics of each part listed in another order than the space's."""
+    env = gymnasium.Env()
+    env.observation_space, env.action_space = Dict({"goal": Box(-20, 20, (2,)), "state": VECTOR}), TORQUES
+    envs = VecNormalize(DummyVecEnv([lambda: env]), clip_obs=1.5, norm_obs_keys=["state", "goal"])
+    obs = probes.at_step(probes.observations(env.observation_space), 0)
+    for key, part in obs.items():
+        envs.obs_rms[key].update(part)
+    model = sb3.PPO("MultiInputPolicy", envs, policy_kwargs=dict(FOURS), seed=0)
+    model.policy.action_net.weight.data *= 100
+    save("goal", lambda file: model.save(file, exclude=["lr_schedule", "clip_range"]))
+    save("goal-statistics", lambda file: pickle.dump(envs, file))
+    return model.predict(envs.normalize_obs(obs), deterministic=True)[0]
+
+
 def main():
     expected, rng = {}, np.random.RandomState(0)
     for name, (learner, policy, observation_space, action_space, policy_kwargs) in MODELS.items():
@@ -99,6 +116,7 @@ def main():
         if name == "trpo":
             save("state-dict", lambda file, model=model: torch.save(model.policy.state_dict(), file))
             save("module", lambda file, model=model: torch.save(model.policy.mlp_extractor, file))
+    expected["goal"] = write_normalised_goal_model()
     np.savez(FOLDER / "sb3.npz", **expected)
 
 

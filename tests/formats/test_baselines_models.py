@@ -158,6 +158,8 @@ def test_the_older_save_act_holds_a_checkpoint(session):
         ({"m/pi/mlp_fc0/w": (3, 4), "m/pi/attention/w": (4, 4), "m/pi/w": (4, 2)}, "what pi/attention/w does"),
         ({"m/pi/c1/w": (5, 5, 3, 4), "m/pi/fc1/w": (4, 4), "m/pi/w": (4, 2)}, "whose strides it does not record"),
         ({"m/pi/mlp_fc0/w": (3, 4), "m/pi/w": (8, 2)}, "laid out for a custom network"),
+        ({"m/l1/w": (3, 4), "m/l2/w": (4, 2)}, "laid out for a custom network"),
+        ({"m/pi_fc1/w": (3, 4), "m/out/w": (4, 2)}, "whose output layer has none of the names"),
         ({"main/pi/dense/kernel": (3, 4)}, r"TensorFlow variables \(main/pi/dense/kernel"),
     ],
 )

@@ -10,7 +10,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from foreign import probes
-from helpers import FOREIGN, TESTS
+from helpers import CHECKPOINTS, FOREIGN, TESTS
 from numpy.testing import assert_allclose
 
 from baselines_imit import load_policy
@@ -131,6 +131,19 @@ def test_images_may_have_their_channels_first_as_in_stable_baselines3():
     obs = np.moveaxis(probe_for(policy)[0], -1, 1)
     assert_allclose(policy.predict(obs)[0], expected("sb3-ppo-cnn")[0], atol=2e-5)
     assert_allclose(policy.predict(obs[1])[0], expected("sb3-ppo-cnn")[0, 1], atol=2e-5)
+
+
+def test_the_statistics_of_a_dict_observation_are_matched_by_key():
+    policy = load_policy(MODELS / "sb3-goal.gz", stats=MODELS / "sb3-goal-statistics.gz")
+    assert_allclose(policy.predict(probes.at_step(probe_for(policy), 0))[0], expected("sb3-goal"), atol=2e-5)
+
+
+def test_the_bare_variables_of_stable_baselines_are_read_from_their_first_layer():
+    folder = CHECKPOINTS / "sb_ppo2_Hopper-v2"
+    with containers.opened(folder / "model.zip", "a model") as contents:
+        Path("variables").write_bytes(pickle.dumps(contents.tree[1]))
+    probe = np.load(folder / "probe.npz")
+    assert_allclose(load_policy("variables", folder / "obs_rms.pkl").act(probe["obs"]), probe["action"], atol=1e-5)
 
 
 def test_ddpg_clips_what_a_vec_normalize_gives_it():
