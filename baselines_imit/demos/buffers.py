@@ -108,6 +108,7 @@ def first_axis_is_time(rows: Sequence[Steps], reading: Reading) -> bool:
     try:
         obs, next_obs = _grid(rows, "obs"), _grid(rows, "next_obs")
         marks = [_grid(rows, role) for role in ("ends", "terminals", "timeouts")]
+        starts = _grid(rows, "starts")
     except (Refused, ValueError):  # which the checks of an episode will explain
         return False
     assert obs is not None
@@ -115,6 +116,8 @@ def first_axis_is_time(rows: Sequence[Steps], reading: Reading) -> bool:
         down, across = _share_equal(next_obs[:-1], obs[1:]), _share_equal(next_obs[:, :-1], obs[:, 1:])
         if max(down, across) > 0.5:
             return down > across
+    if starts is not None and starts[0].all() != starts[:, 0].all():
+        return bool(starts[0].all())
     ended = np.any([it[..., 0] for it in marks if it is not None and it.shape[:2] == obs.shape[:2]], 0)
     if ended.ndim and ended[:, -1].all():
         return False

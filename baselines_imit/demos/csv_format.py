@@ -7,7 +7,7 @@ import re
 import numpy as np
 
 from baselines_imit.demos.columns import COLUMN_FLAGS, Columns, Reading
-from baselines_imit.demos.episodes import MARKS, label_cuts
+from baselines_imit.demos.episodes import MARKS, label_cuts, restarts
 from baselines_imit.demos.layouts import Runs
 from baselines_imit.demos.names import EARLIER, Steps, role_of, select
 from baselines_imit.demos.obs_parts import ObsParts
@@ -136,8 +136,9 @@ def _runs(steps: Steps) -> Runs:
     ended = np.zeros(len(lines), bool)
     for role in MARKS:
         ended |= steps.get(role, np.zeros((1, 1)))[:, 0] == 1
-    if times is not None and np.any(np.diff(times) < 0) and not ended[:-1][np.diff(times) >= 0].any():
-        steps["labels"] = np.cumsum(np.diff(times, prepend=times[0]) < 0)
+    starts = np.zeros(len(lines), bool) if times is None else restarts(times)
+    if starts.any() and starts[1:][ended[:-1]].all():
+        steps["labels"] = np.cumsum(starts)
     cuts = label_cuts(steps["labels"]) if "labels" in steps else np.zeros(0, int)
 
     is_last = np.isin(np.arange(len(lines)), [*(cuts - 1), len(lines) - 1]) | np.append(False, ended[:-1])

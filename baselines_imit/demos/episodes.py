@@ -11,7 +11,7 @@ from baselines_imit.demos.names import Steps
 from baselines_imit.demos.values import as_rows, same_rows
 from baselines_imit.storage.limits import Refused
 
-__all__ = ["MARKS", "OF_STEPS", "count_steps", "cut", "has_rows", "label_cuts"]
+__all__ = ["MARKS", "OF_STEPS", "count_steps", "cut", "has_rows", "label_cuts", "restarts"]
 
 MARKS = ("ends", "terminals", "timeouts")
 OF_STEPS = ("acts", "rews", "next_obs", *MARKS, "starts", "labels")  # what has a row for each step, as `obs` may not
@@ -63,10 +63,20 @@ def label_cuts(labels: np.ndarray) -> np.ndarray:
     return cuts
 
 
+def restarts(times: np.ndarray) -> np.ndarray:
+    """[N]: where a step counter or a clock starts again. Nowhere, if it ever goes back by less than that."""
+    changes = np.diff(times.astype(float), prepend=times[:1])
+    goes_back = changes < 0
+    tick = np.median(changes[changes > 0]) if np.any(changes > 0) else 0
+    return goes_back & bool(np.all(times[goes_back] <= np.nanmin(times) + 2 * tick))
+
+
 def _stated_cuts(steps: Steps, count: int, reading: Reading) -> np.ndarray | None:
     """Where the episodes start, if the file lists that."""
     if "indices" in steps:
         cuts, how = np.ravel(steps["indices"]), "at the stored row numbers"
+        if len(cuts) == count > 2 and np.isin(cuts, (0, 1)).all():  # `episode_ends` may be flags too
+            cuts, how = np.flatnonzero(cuts) + 1, "where the file marks their ends"
     elif has_rows(steps, "starts"):
         starts = np.ravel(steps["starts"])
         is_flags = len(starts) >= count and np.isin(starts, (0, 1)).all()

@@ -35,6 +35,8 @@ _LONG_SAMPLE = 2000
 
 def find_steps(tree: Any, reading: Reading, name: str = "") -> Runs:
     """`name` is the file's, which may say what a bare array holds."""
+    if isinstance(tree, Record) and tree.name.startswith("pandas."):
+        raise Refused("it is a pickled object of pandas; save it with to_csv or to_parquet")
     if has_observations(tree, reading.columns):
         return from_arrays(named(tree, reading), reading, fields_of(tree) or {})
     if fields_of(tree) is not None:
@@ -212,7 +214,7 @@ def from_arrays(steps: Steps, reading: Reading, fields: Mapping[Any, Any]) -> Ru
 
     is_flat = "obs" not in of_rows or "indices" in steps or len(shape_of(steps.get("starts"))) == 1
     has_totals = "starts" not in steps and {"lengths", "returns"} & set(of_rows) and len(shape_of(steps["obs"])) > 2
-    if is_flat or (not has_totals and _are_steps(rows(_SAMPLE), reading)):
+    if is_flat or len(shape_of(steps["obs"])) < 2 or (not has_totals and _are_steps(rows(_SAMPLE), reading)):
         reading.chose("The arrays have a row for each step.")
         return [(steps, "stream")]
     if shape_of(steps["obs"])[0] == count + 1 or buffers.first_axis_is_time(rows(_LONG_SAMPLE), reading):
@@ -220,6 +222,8 @@ def from_arrays(steps: Steps, reading: Reading, fields: Mapping[Any, Any]) -> Ru
     for role in ("acts", "rews", "next_obs", "lengths", "returns"):
         if shape_of(steps.get(role)) and role not in of_rows:
             raise Refused(f"it has {count} episodes but {shape_of(steps[role])[0]} rows of {role}")
+    if count > 10 * shape_of(steps["obs"])[1] and not has_totals and not reading.columns.leading_axes:
+        reading.note("It is read as many short episodes. If it is from several envs, give --leading_axes=steps,envs.")
     reading.chose("The arrays have a row for each episode: --leading_axes=episodes,steps.")
     return [(row, "episode" if "lengths" in row else "item") for row in rows(count)]
 
@@ -227,9 +231,12 @@ def from_arrays(steps: Steps, reading: Reading, fields: Mapping[Any, Any]) -> Ru
 def _from_wrapper(node: Any, reading: Reading) -> Runs:
     """A dict or an object with no observations of its own: numbered episodes, or one entry that has the data."""
     fields = fields_of(node) or {}
+    if fields and list(fields) == [f"arr_{number}" for number in range(len(fields))]:  # numpy.savez's unnamed arrays
+        values = tuple(fields.values())
+        return find_steps(values if len(values) > 1 else values[0], reading)
     episodes = _numbered(fields)
     if episodes:
-        reading.chose(f"The entries {episodes[0]} to {episodes[-1]} are an episode each.")
+        reading.chose(f"The entries {episodes[0]} to {episodes[-1]} are read in the order of their numbers.")
         return [run for key in episodes for run in _as_episode(fields[key], key, reading)]
     pattern = reading.columns.data_key
     keys = [key for key in fields if _may_hold_steps(fields[key], reading.columns)]
@@ -274,7 +281,8 @@ def _as_episode(node: Any, key: Any, reading: Reading) -> Runs:
             )
     if not has_observations(node, reading.columns):
         return as_items(find_steps(node, reading))
-    return [(named(node, reading), "episode")]
+    is_episode = re.match(r"demo|ep|traj", str(key))  # and not a worker's or a batch's steps
+    return [(named(node, reading), "episode" if is_episode else "item")]
 
 
 def _may_hold_steps(value: Any, columns: Columns) -> bool:

@@ -32,10 +32,12 @@ NAMES = {
     "next_obs": "next_obs next_ob next_observations next_observation next_obses new_obs obs_next obs2 nobs obs_tp1 "
     "observations_next new_observations next_states next_state new_states new_state state_next states_next "
     "nextstate nextstates states_ state_ s2 s_ s_next next_s s_prime ns",
-    "ends": "done dones terminal next_done dones_float is_done is_last d",  # for any reason
+    "ends": "done dones terminal next_done dones_float is_done is_last episode_end episode_done d",  # for any reason
     "continues": "not_done not_dones",
     "terminals": "terminals terminations terminated terminateds is_terminal",
     "timeouts": "timeouts timeout truncations truncated truncateds",
+    "masks": "masks mask",
+    "times": "t step timestep timesteps time_step",
     "discounts": "discount",  # which marks dm_env's time steps
     "starts": "episode_starts episode_start is_first new news",
     "labels": "eps_id episode_id episode_ids episode_index episode_idx episode episodes ep traj_id trajectory_id",

@@ -75,20 +75,15 @@ def _as_arrays(given: Steps, reading: Reading) -> Steps:
                 raise Refused("its observations and its next observations differ in their parts")
         elif role == "parts":
             continue
-        elif role == "labels":
-            steps[role] = np.asarray(value)
+        elif role in ("labels", "masks", "times"):  # which need not be numbers
+            steps[role] = np.asarray(value, None if shape_of(value)[1:] in ((), (1,)) else object)
         elif role == "rews" and not shape_of(value):
             steps.setdefault("returns", as_array([value], role)[0])
         else:
             steps[role] = as_array(value, role) if role == "acts" or shape_of(value) else as_array([value], role)[0]
     if steps["parts"]:
         reading.chose(f"An observation is the parts {', '.join(steps['parts'].names[:20])}, side by side.")
-    if "continues" in steps:
-        steps.setdefault("ends", steps["continues"] == 0)
-    if "next_obs" in steps and steps["next_obs"].dtype.kind == "f" and not set(episodes.MARKS) & set(steps):
-        is_missing = np.isnan(as_rows(steps["next_obs"])[:, :1]).all(1)
-        if is_missing.any():  # None, for the end of an episode
-            steps["terminals"] = is_missing
+    steps.update(_implied_marks(steps))
 
     spare = [role for role in _DATA if np.ndim(steps.get(role, 0)) in (3, 5) and steps[role].shape[1] == 1]
     if spare:
@@ -97,6 +92,34 @@ def _as_arrays(given: Steps, reading: Reading) -> Steps:
     if "rews" in steps and steps["rews"].shape[1:] == (1,):
         steps["rews"] = steps["rews"][:, 0]
     return steps
+
+
+def _implied_marks(steps: Steps) -> Steps:
+    """The ends or starts of episodes, if the file says them in another way."""
+    if "continues" in steps and "ends" not in steps:
+        return {"ends": steps["continues"] == 0}
+    if {*episodes.MARKS, "starts", "labels", "indices", "lengths"} & set(steps):
+        return {}
+    if "next_obs" in steps and steps["next_obs"].dtype.kind == "f":
+        is_missing = np.isnan(as_rows(steps["next_obs"])[:, :1]).all(1)  # None, for the end of an episode
+        return {"terminals": is_missing} if is_missing.any() else {}
+    count = episodes.count_steps(steps)
+    masks, times = (
+        steps[role].ravel()
+        if role in steps and steps[role].size == count and steps[role].dtype.kind in "biuf"
+        else None
+        for role in ("masks", "times")
+    )
+    if times is not None and count and episodes.restarts(times).any():
+        return {"starts": episodes.restarts(times)}
+    if (
+        masks is not None
+        and np.isin(masks, (0, 1)).all()
+        and not masks.all()
+        and np.maximum(masks[1:], masks[:-1]).all()
+    ):
+        return {"ends" if masks[0] else "starts": masks == 0}  # single zeros, unlike those of a mask for padding
+    return {}
 
 
 def _without_dummy_row(steps: Steps, reading: Reading) -> Steps:

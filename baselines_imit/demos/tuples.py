@@ -94,7 +94,7 @@ def _order_of(parts: list[np.ndarray | None]) -> list[str | None]:
     vectors = [position for position in rest if _width(columns[position]) > 1]
     if len(vectors) > 1:
         raise _Unclear(f"parts {vectors[0]} and {vectors[1]} could both be the actions")
-    if vectors and next_obs is None and _width(columns[obs]) == 1 and columns[obs].dtype.kind != "f":
+    if vectors and next_obs is None and _is_more_like_observations(columns[vectors[0]], columns[obs]):
         raise _Unclear(f"part {vectors[0]} looks more like the observations than part 0 does")
     if rest:
         acts = vectors[0] if vectors else _scalar_actions(columns, rest)
@@ -102,6 +102,14 @@ def _order_of(parts: list[np.ndarray | None]) -> list[str | None]:
         breaks = None if next_obs is None else ~same_rows(columns[next_obs][:-1], columns[obs][1:])
         roles.update(_rewards_and_ends({it: columns[it].ravel() for it in rest if it != acts}, breaks))
     return [roles.get(position) for position in range(len(parts))]
+
+
+def _is_more_like_observations(other: np.ndarray, first: np.ndarray) -> bool:
+    """Whether it is the wider, and `first` is a choice or jumps about while it does not."""
+    if _width(first) == 1 and first.dtype.kind != "f":
+        return True
+    is_smooth = [len(it) > 10 and _is_near(it[:-1], it[1:]) for it in (other, first)]
+    return _width(other) > _width(first) and is_smooth == [True, False]
 
 
 def _width(column: np.ndarray) -> int:

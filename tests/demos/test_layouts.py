@@ -198,6 +198,12 @@ WITHOUT_LAST_OBS = {
     "tuples with no next state": lambda r: pickled(r.steps("obs acts rews done")),
     "lengths": lambda r: npz(r.named(**PLAIN, episode_lengths="lengths")),
     "row numbers": lambda r: npz({**r.named(**PLAIN), "episode_ends": np.cumsum(r.lengths)}),
+    "flags named as row numbers": lambda r: npz(r.named(**PLAIN, episode_ends="done")),
+    "masks": lambda r: npz({**r.named(**PLAIN), "masks": 1.0 - r.done}),
+    "a step counter": lambda r: npz(r.named(**PLAIN, timestep="time")),
+    "unnamed in an npz": lambda r: (np.savez("data.npz", *r.columns("obs acts rews done")), "data.npz")[1],
+    "a dict in an npz": lambda r: (np.savez("data.npz", r.named(**PLAIN, dones="done")), "data.npz")[1],
+    "workers": lambda r: pickled({"worker_0": r.named(**PLAIN, dones="done")}),
     "labels": lambda r: npz(r.named(**PLAIN, episode_id="label")),
     "padded, with lengths": lambda r: npz(
         {"lengths": r.lengths, **{name: r.padded(column) for name, column in r.named(**PLAIN).items()}}

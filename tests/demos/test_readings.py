@@ -116,6 +116,13 @@ def test_axes_that_the_data_does_not_tell_apart_need_a_flag():
     assert lengths(arrays, leading_axes="steps,envs") == expected
 
 
+def test_the_starts_of_episodes_tell_the_axes_apart():
+    obs = np.random.RandomState(0).normal(size=(40, 3, 4))
+    assert (
+        lengths(dict(obs=obs, acts=obs[..., :2], episode_starts=np.tile(np.arange(40) % 20 == 0, (3, 1)).T)) == [20] * 6
+    )
+
+
 def test_episodes_that_are_nearly_alike_are_not_taken_for_envs():
     obs = walks(1, 30) + 0.001 * walks(20, 30)
     assert lengths(dict(obs=obs, actions=obs[..., :2])) == [30] * 20
@@ -164,6 +171,11 @@ def test_tuples_that_leave_two_orders_need_a_flag(inspect):
     for order, cause in [("obs,action", "have 4 parts"), ("obs,obs,reward,done", "must have"), ("obs,a,b,c", "must")]:
         with pytest.raises(UserError, match=cause):
             load_demonstrations(path, tuple_order=order)
+
+
+def test_tuples_that_start_with_the_action_need_a_flag():
+    with pytest.raises(UserError, match="part 1 looks more like the observations"):
+        load_demonstrations(R.steps("acts obs rews done"))
 
 
 def test_rewards_of_one_are_told_from_a_mask_and_discrete_states_from_actions():
@@ -303,6 +315,11 @@ def test_csv_columns_with_units_or_lists_are_read_and_the_others_are_named(inspe
     )
     (episode,) = load_demonstrations("lists.csv")
     assert (episode.obs.tolist(), episode.acts.tolist()) == ([[1, 2, -3], [4, 5, 6]], [[0.5], [1.5]])
+
+
+def test_a_clock_that_jitters_starts_no_episode():
+    time = np.array([0, 1, 2, 3, 4, 5, 7, 6, 8, 9])
+    assert lengths(csv(dict(time=time, obs=R.obs[:10], action=R.acts[:10]))) == [10]
 
 
 def test_an_accountants_negative_number_is_not_read_as_a_list():
