@@ -112,9 +112,9 @@ def _convert_demonstrations(path: Path, out: Path, options: Options) -> str:
 
 def _cut(episode: Trajectory, length: int) -> Trajectory:
     kept = length + len(episode.obs) - len(episode)
-    return Trajectory(
-        episode.obs[:kept], episode.acts[:length], None if episode.rews is None else episode.rews[:length]
-    )
+    rews = None if episode.rews is None else episode.rews[:length]
+    next_obs = None if episode.next_obs is None else episode.next_obs[: kept - 1]
+    return Trajectory(episode.obs[:kept], episode.acts[:length], rews, next_obs=next_obs, obs_parts=episode.obs_parts)
 
 
 def main(argv: Sequence[str]) -> None:

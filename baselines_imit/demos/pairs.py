@@ -49,7 +49,7 @@ def thin(
         acts = episode.acts.reshape(len(episode), -1)[steps]
         acts = acts[:, 0].astype(int) if is_discrete(ac_space) and episode.has_actions else acts
         dones = (steps == len(episode) - 1) & (timeouts_end or episode.terminal)
-        ahead = (episode.obs[steps + 1], dones) if with_next else ()
+        ahead = (episode.next_observations[steps], dones) if with_next else ()
         parts.append(Pairs(episode.obs[steps], acts, np.full(len(steps), number), *ahead))
     pairs = joined(parts)
     if len(pairs.obs) == 0:

@@ -87,7 +87,7 @@ class DemonstrationSettings(TrainingSettings, Columns):
         if isinstance(source, Demonstrations):
             return source
         if source is not None and not isinstance(source, (str, os.PathLike)):
-            return in_memory(source)
+            return in_memory(source, self)
         path = None if source in ("", "None") else source
         return mpi.world().from_root(lambda: read_demonstrations(find_demonstrations(path, env_id), self))
 

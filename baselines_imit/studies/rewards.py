@@ -30,7 +30,7 @@ def rewarded(episode: Trajectory, reward_fn: Callable[..., np.ndarray]) -> Rewar
     obs, acts = episode.obs[:steps], episode.acts[:steps]
     dones = np.zeros(steps, bool)
     dones[-1] = episode.terminal and steps == len(episode)
-    learned = np.asarray(reward_fn(obs, acts, episode.obs[1:], dones), np.float64)
+    learned = np.asarray(reward_fn(obs, acts, episode.next_observations, dones), np.float64)
     true = None if episode.rews is None else episode.rews[:steps]
     return Rewarded(obs.reshape(steps, -1), acts.reshape(steps, -1), learned, true)
 

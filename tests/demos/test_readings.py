@@ -14,7 +14,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from recordings import Recording, csv, hdf5, instance, json_lines, npz, pickled
 
 from baselines_imit import Trajectory, load_demonstrations, run
-from baselines_imit.demos import flatten_trajectories, save_demonstrations
+from baselines_imit.demos import Dataset, flatten_trajectories, save_demonstrations
 from baselines_imit.demos.columns import Columns
 from baselines_imit.demos.files import in_memory, read_demonstrations
 from baselines_imit.runtime import spaces as our_spaces
@@ -45,6 +45,7 @@ def test_thinned_or_shuffled_steps_keep_their_next_observations_even_when_conver
     for source in (path, "ours"):
         steps = flatten_trajectories(load_demonstrations(source))
         assert_array_equal([steps.obs, steps.next_obs], [R.obs[rows], R.next[rows]])
+        assert_array_equal(Dataset(source, with_next=True).next_obs, R.next[rows])
         assert inspect(source)["return_mean"] is None
 
 
