@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from baselines_imit.bench.results import get_monitor_files, read_log
+from baselines_imit.bench.results import RETURN_COLUMNS, get_monitor_files, read_log
 from baselines_imit.runtime.errors import UserError, did_you_mean
 from baselines_imit.studies.runs import Run
 
@@ -21,11 +21,7 @@ _STEPS = (
 )
 _ITERATIONS = ("Iteration", "Epoch")  # rllab logs no count of steps
 _ONE_EPISODE = "charts/episodic_return"  # CleanRL's
-_RETURNS = (
-    *("EpTrueRewMean", "EpRewMean", "eprewmean", "rollout/return_history", "mean 100 episode reward"),
-    *("ep_reward_mean", "ep_rewmean", "rollout/ep_rew_mean", _ONE_EPISODE),
-    *("AverageEpRet", "AverageReturn", "Evaluation/AverageReturn"),
-)
+_RETURNS = (*RETURN_COLUMNS, _ONE_EPISODE)
 
 
 class NoReturns(UserError):

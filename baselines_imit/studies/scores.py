@@ -24,7 +24,7 @@ from baselines_imit.runtime.settings import Settings, setting
 from baselines_imit.runtime.spaces import as_box
 from baselines_imit.storage.files import user_path
 from baselines_imit.studies.logs import learning_curve
-from baselines_imit.studies.runs import Run, TrackedRun, natural_order
+from baselines_imit.studies.runs import Run, TrackedRun
 
 __all__ = ["Cache", "Modules", "Protocol", "model_of", "random_return", "score_of"]
 
@@ -150,23 +150,13 @@ def model_of(run: Run) -> Path:
     """The run's last model, in its folder or else at its `save_path`."""
     save_path = run.settings.get("save_path")
     if save_path is None or any(run.folder.glob("model-*")):
-        return _newest_in(run.folder, run)
+        return find_model(run.folder)
     elsewhere = user_path(save_path)
     if not elsewhere.exists():
         raise UserError(f"its models were saved in {elsewhere}, which is not there")
     if elsewhere.is_file() and not run.is_finished:  # a run writes that file at its end, so it is an earlier run's
         raise UserError("it has saved no model yet")
-    return _newest_in(elsewhere, run)
-
-
-def _newest_in(path: Path, run: Run) -> Path:
-    """A run that version 0.1.0 was extending still has the model-final of its first part."""
-    found = find_model(path)
-    if run.is_finished or found.name != "model-final":
-        return found
-    checkpoints = sorted(path.glob("model-[0-9]*"), key=natural_order)
-    is_stale = checkpoints and checkpoints[-1].stat().st_mtime > found.stat().st_mtime
-    return checkpoints[-1] if is_stale else found
+    return find_model(elsewhere)
 
 
 def score_of(run: Run, protocol: Protocol) -> float:

@@ -3,7 +3,6 @@
 import csv
 import io
 import json
-import os
 import shutil
 from pathlib import Path
 
@@ -14,7 +13,6 @@ from fake_runs import fake_run, printed, sha256
 
 from baselines_imit.demos import Trajectory, save_demonstrations
 from baselines_imit.studies.runs import Run, find_runs, name_methods
-from baselines_imit.studies.scores import model_of
 from baselines_imit.studies.summary import summarize
 
 FROM_LOGS = "--metric=training_return"
@@ -186,15 +184,6 @@ def test_no_doubtful_model_is_scored_without_a_note(capsys):
         "Left out: runs/stopped: it was stopped before it logged anything",
     ]
     assert "unknown env" not in printed(capsys, "table", "runs", "--episodes=1", "--format=latex")
-
-
-def test_an_unfinished_extension_stands_for_its_newest_model():
-    fake_run("run", finished=False)
-    (run,) = find_runs(["run"])
-    shutil.copy("run/model-3", "run/model-final")
-    assert model_of(run).name == "model-final"
-    os.utime("run/model-final", (0, 0))
-    assert model_of(run).name == "model-3"
 
 
 def test_one_seed_gets_no_interval(capsys):
