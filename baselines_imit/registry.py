@@ -23,6 +23,9 @@ CLASSES = {
     "ppo2": "ppo.PpoLearner",
     "copos": "copos.CoposLearner",
     "sac": "sac.Sac",
+    "td3": "td3.Td3",
+    "dac": "dac.Dac",
+    "sqil": "sqil.Sqil",
 }
 LEARNERS = tuple(CLASSES)
 STABLE_BASELINES: tuple[str, ...] = (

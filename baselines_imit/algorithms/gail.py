@@ -195,7 +195,7 @@ class Gail(AdversarialLearner):
 
 # Presets. The first is the default.
 
-_TUNED_FOR_TASK: dict[str, dict[str, Any]] = {
+_TUNED_FOR_TASK: dict[str, dict[str, Any]] = {  # with an on-policy generator
     "Pendulum": {"gamma": 0.98},
     "MountainCar": {"gamma": 0.995, "lam": 0.98, "gradient_penalty": 0.01},
     "Walker2d": {"total_timesteps": 3_000_000},
@@ -226,7 +226,7 @@ def tuned(situation: Situation) -> dict[str, Any]:
         "d_stepsize": 3e-3,
         "gradient_penalty": 0.1,
         **generator.tuned_as_generator(situation, batch),
-        **_TUNED_FOR_TASK.get(situation.task, {}),
+        **(_TUNED_FOR_TASK.get(situation.task, {}) if generator.has_setting("lam") else {}),
     }
 
 

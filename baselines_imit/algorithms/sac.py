@@ -57,7 +57,7 @@ class SacAgent(ActorCritic):
     def build(self, state: State, actions: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         # The variable is the distance from the start, so that ent_coef counts for a model that is loaded too.
         with self.scope():
-            moved = tf.get_variable("temperature/moved", [], initializer=tf.zeros_initializer())
+            moved = tf.get_variable("alpha/moved", [], initializer=tf.zeros_initializer())
         self.log_alpha = math.log(self.settings.ent_coef) + moved
         return super().build(state, actions)
 
@@ -82,34 +82,13 @@ class Sac(OffPolicyLearner):
         actor_loss = tf.reduce_mean(alpha * log_prob - tf.minimum(*agent.q(batch.state, action)))
 
         excess_entropy = -log_prob - self.target_entropy() * (1 - batch.state.absorbing)
-        temperature_loss = agent.log_alpha * tf.reduce_mean(excess_entropy)
+        alpha_loss = agent.log_alpha * tf.reduce_mean(excess_entropy)
 
-        critics = Objective(
-            "critic_loss",
-            critic_loss,
-            agent.trainable("q/"),
-            settings.critic_lr,
-            target=agent.target_of("q/"),
-            tau=settings.tau,
-            clip_norm=settings.clip_norm,
-            metrics={"q_mean": qs[0]},
-        )
-        actor = Objective(
-            "actor_loss",
-            actor_loss,
-            agent.trainable("pi/"),
-            settings.actor_lr,
-            clip_norm=settings.clip_norm,
-            metrics={"entropy": -log_prob},
-        )
-        temperature = Objective(
-            "ent_coef_loss",
-            temperature_loss,
-            agent.trainable("temperature/"),
-            settings.ent_coef_lr,
-            metrics={"ent_coef": alpha},
-        )
-        return [critics, actor, temperature]
+        return [
+            self.objective("critic_loss", critic_loss, "q/", settings.critic_lr, metrics={"q_mean": qs[0]}),
+            self.objective("actor_loss", actor_loss, "pi/", settings.actor_lr, metrics={"entropy": -log_prob}),
+            self.objective("ent_coef_loss", alpha_loss, "alpha/", settings.ent_coef_lr, metrics={"ent_coef": alpha}),
+        ]
 
     def target_entropy(self) -> float:
         space = self.agent.venv.action_space

@@ -42,7 +42,10 @@ L = TypeVar("L", bound="AdversarialLearner")
 
 
 class Generator(Protocol):
-    """What the round needs of the learner that updates the policy. Every OnPolicyLearner has it."""
+    """What the round needs of the learner that updates the policy. Every OnPolicyLearner has it.
+
+    One that learns from a replay buffer also has `recall(size, rng)`, which draws Pairs from that buffer.
+    """
 
     n_batch: int  # the env steps of one `train_on`, on this rank
 
@@ -69,6 +72,8 @@ class Adversary:
         self.settings, self.rng, self.absorbing_value = settings, rng, absorbing_value
         capacity = settings.gen_replay_buffer_capacity
         self.replay = None if capacity is None else ReplayBuffer(capacity, rng=rng)
+        recalls = capacity is None and not discriminator.settings.needs_whole_episodes
+        self._recall = getattr(generator, "recall", None) if recalls else None
         self.latest: Pairs | None = None  # the policy's last batch
         self.mean_reward = np.nan  # of the last batch that was rewarded, on this rank
         self._saturation = advice.SaturationWatch()
@@ -130,16 +135,18 @@ class Adversary:
             batches = [self.draw_policy(settings.d_batch_size) for _ in range(settings.d_step)]
             return batches, batches
         size = len(latest.obs)
-        data = latest if self.replay is None else self.draw_policy(size)
+        data = latest if self.replay is None and self._recall is None else self.draw_policy(size)
         if not settings.d_split:
             return [data], [data]
         return [data], [data.take(rows) for rows in np.array_split(self.rng.permutation(size), settings.d_step)]
 
     def draw_policy(self, size: int) -> Pairs:
-        """With replacement, from the replay buffer or else from the last batch."""
+        """With replacement, from the round's replay buffer, or the generator's, or else from the last batch."""
         latest = self._last_batch()
         if self.replay is not None:
             return as_pairs(self.replay.sample(size))
+        if self._recall is not None:
+            return self._recall(size, self.rng)
         return latest.take(self.rng.integers(len(latest.obs), size=size))
 
     def _last_batch(self) -> Pairs:
@@ -174,9 +181,7 @@ class AdversarialLearner(Learner):
         with agent.building("discriminator"):
             self.discriminator = self._discriminator_class(settings.discriminator)(ob_space, ac_space, settings)
 
-        timeouts_end = not generator.settings.bootstrap_timeouts
-        pairs = settings.expert_pairs(ob_space, ac_space, with_next=settings.looks_ahead, timeouts_end=timeouts_end)
-        self.expert = ExpertSampler(pairs, settings.expert_sampling, agent.streams.own("expert"))
+        self.expert = self.make_expert()
         rng = agent.streams.own("discriminator minibatches")
         self.adversary = Adversary(generator, self.discriminator, self.expert, settings, rng, self._absorbing_value())
         self._survival = advice.SurvivalWatch(self._reward_sign(), settings.demonstrations)
@@ -185,6 +190,12 @@ class AdversarialLearner(Learner):
         self.own_parts.add(**{**generator.own_parts, "validation": self.validation}, expert=self.expert, rng=rng)
         if self.adversary.replay is not None:
             self.own_parts.add(replay=self.adversary.replay)
+
+    def make_expert(self) -> ExpertSampler:
+        settings, venv = self.settings, self.agent.venv
+        ends = {"with_next": settings.looks_ahead, "timeouts_end": not self.generator.settings.bootstrap_timeouts}
+        pairs = settings.expert_pairs(venv.observation_space, venv.action_space, **ends)
+        return ExpertSampler(pairs, settings.expert_sampling, self.agent.streams.own("expert"))
 
     def run_iteration(self) -> Metrics:
         return {**self.train_generator(), **self.train_discriminator()}
@@ -224,6 +235,8 @@ class AdversarialLearner(Learner):
             batch = self.generator.n_batch // (settings.d_step if settings.d_split else 1)
         advice.check_batch(setting, batch * mpi.world().size, len(self.expert.pairs.obs))
         advice.check_warmup(settings.warmup_updates, self._planned_updates())
+        if hasattr(self.generator, "check_start"):
+            self.generator.check_start(self._planned_updates())
         super().begin()
 
     def count(self) -> int:

@@ -27,6 +27,7 @@ from baselines_imit.envs.raw import as_vec_env
 from baselines_imit.runtime import mpi
 from baselines_imit.runtime.gym import Env
 from baselines_imit.runtime.policy import Policy, RandomPolicy
+from baselines_imit.runtime.settings import Schedule
 from baselines_imit.runtime.tf import Tensor, tf
 
 __all__ = ["ABSORBING", "Minibatch", "OffPolicyLearner"]
@@ -102,6 +103,12 @@ class OffPolicyLearner(Learner):
     @abstractmethod
     def objectives(self, batch: Minibatch) -> Sequence[Objective]:
         """Builds the losses."""
+
+    def objective(self, name: str, loss: Tensor, part: str, stepsize: Schedule, **others: Any) -> Objective:
+        """For the agent's variables whose names start with `part`, with the settings' tau and clip_norm."""
+        agent, settings = self.agent, self.settings
+        target = {"target": agent.target_of(part), "tau": settings.tau} if agent.has_target(part) else {}
+        return Objective(name, loss, agent.trainable(part), stepsize, clip_norm=settings.clip_norm, **target, **others)
 
     def make_replay(self) -> Replay:
         return Replay(self.settings.buffer_size)

@@ -30,7 +30,7 @@ from baselines_imit.runtime.variables import ScopeVariables
 __all__ = ["ActorCritic", "OffPolicyAgent", "State", "squashed_log_prob"]
 
 TARGET = "target"
-DETERMINISTIC_STD = 0.1  # before the tanh: what the model of a deterministic actor samples with, if it is asked to
+LEAST_LOGSTD, GREATEST_LOGSTD = -20, 2  # as in Policy.act
 
 
 class State(NamedTuple):
@@ -93,6 +93,9 @@ class OffPolicyAgent(Agent, ABC):
         absorbing = tf.zeros(tf.shape(inputs)[:1]) if absorbing is None else absorbing
         return State(obs if self.pi.rms is None else self.pi.rms.standardize(obs), absorbing)
 
+    def has_target(self, part: str) -> bool:
+        return any(name.startswith(f"{TARGET}/{part}") for name in self.variables.by_name)
+
     def target_of(self, part: str) -> list[Tensor]:
         """The copies of `trainable(part)`, in the same order."""
         names = [name for name in self.variables.trainable if name.startswith(part)]
@@ -153,7 +156,7 @@ class ActorCritic(OffPolicyAgent):
     def make_pdtype(self) -> PdType:
         if self.settings.stochastic_actor:
             return make_pdtype(self.venv.action_space, observation_dependent_var=True)
-        return make_pdtype(self.venv.action_space, init_std=DETERMINISTIC_STD)
+        return make_pdtype(self.venv.action_space, init_std=math.exp(LEAST_LOGSTD))
 
     @property
     def is_discrete(self) -> bool:
@@ -166,10 +169,11 @@ class ActorCritic(OffPolicyAgent):
         self.q(state, vectors, target=True)
         if not self.settings.stochastic_actor:
             self._head(state, target=True)
+            return output, value, tf.zeros_like(value)  # it has no density
         if self.is_discrete:
             return output, value, distribution.logp(actions)
         unsquashed = tf.atanh(tf.clip_by_value(vectors, -1 + 1e-6, 1 - 1e-6))
-        mean, logstd = distribution.mean, tf.clip_by_value(distribution.logstd, -20, 2)
+        mean, logstd = distribution.mean, tf.clip_by_value(distribution.logstd, LEAST_LOGSTD, GREATEST_LOGSTD)
         log_probs = squashed_log_prob(unsquashed, (unsquashed - mean) / tf.exp(logstd), logstd)
         space = self.venv.action_space
         return output, value, log_probs - float(np.log((space.high - space.low) / 2).sum())
@@ -202,7 +206,7 @@ class ActorCritic(OffPolicyAgent):
         if self.is_discrete:
             action, log_prob = distribution.mean, -distribution.entropy()
         else:
-            logstd = tf.clip_by_value(distribution.logstd, -20, 2)
+            logstd = tf.clip_by_value(distribution.logstd, LEAST_LOGSTD, GREATEST_LOGSTD)
             unsquashed = distribution.mean + tf.exp(logstd) * noise
             action, log_prob = tf.tanh(unsquashed), squashed_log_prob(unsquashed, noise, logstd)
         return action, log_prob * (1 - state.absorbing)
