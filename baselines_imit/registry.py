@@ -24,6 +24,7 @@ CLASSES = {
     "copos": "copos.CoposLearner",
     "sac": "sac.Sac",
     "td3": "td3.Td3",
+    "ddpg": "ddpg.Ddpg",
     "dac": "dac.Dac",
     "sqil": "sqil.Sqil",
 }

@@ -26,6 +26,7 @@ CLONING = dict(bc_batch_size=60, bc_noise=0.1, data_subsample_freq=20)
 REPLAY = dict(
     timesteps_per_batch=120, train_freq=60, gradient_steps=5, batch_size=16, buffer_size=170, learning_starts=0
 )
+REPLAY_LEARNING = "--max_iters=3 --gamma=0.5 --learning_starts=100"
 REPLAY_METRICS = "EpThisIter EpisodesSoFar TimeElapsed actor_loss critic_loss n_updates q_mean"
 MATCHING = "--max_iters=15 --gamma=0.1 --max_kl=0.03"
 
@@ -57,11 +58,29 @@ TABLE = {
     ),
     "sac": Row(
         dict(REPLAY, actor_lr="lambda f: 1e-3 * f"),
-        learning="--max_iters=3 --gamma=0.5 --learning_starts=100",
+        learning=REPLAY_LEARNING,
         discrete="--max_iters=8",
         metrics=f"{REPLAY_METRICS} entropy ent_coef ent_coef_loss",
         fast=True,
     ),
+    "td3": Row(REPLAY, learning=REPLAY_LEARNING, discrete="", metrics=REPLAY_METRICS),
+    "ddpg": Row(
+        dict(REPLAY, noise_type="adaptive-param_0.2,ou_0.1", normalize_returns=True, popart=True),
+        learning="--max_iters=12 --gamma=0.5 --actor_lr=3e-3 --critic_lr=3e-3 --critic_l2_reg=0",
+        discrete="",
+        metrics="obs_rms_mean obs_rms_std param_noise_stddev reference_Q_mean reference_actor_Q_std "
+        "reference_action_mean reference_perturbed_action_std rollout/Q_mean rollout/actions_std rollout/episode_steps "
+        "rollout/episodes rollout/return rollout/return_history rollout/return_history_std total/duration total/epochs "
+        "total/steps total/steps_per_second train/loss_actor train/loss_critic train/param_noise_distance",
+    ),
+    "dac": Row(
+        dict(REPLAY, classifier_network="mlp(num_hidden=8)", d_step=2, d_batch_size=20, absorbing_steps=2),
+        learning="--max_iters=10 --gamma=0.5 --learning_starts=100",
+        discrete="--max_iters=3 --gamma=0.1 --learning_starts=100",
+        metrics=f"{REPLAY_METRICS} disc_loss disc_reward expert_acc generator_acc",
+        files=("reward",),
+    ),
+    "sqil": Row(REPLAY, learning=REPLAY_LEARNING, discrete="--max_iters=3 --gamma=0.1", metrics=REPLAY_METRICS),
     # The examples of the guide to extending.
     "examples.lsgail:LsGail": Row(dict(ADVERSARIAL, target=1.5), discrete=MATCHING, files=("reward",)),
     "examples.vpg:Vpg": Row(
