@@ -83,7 +83,7 @@ class Sqil(sac.Sac):
 def tuned(situation: Situation) -> dict[str, Any]:
     """This project's."""
     budget = 50_000 if situation.env_type == "classic_control" else 300_000
-    return {**sac.tuned(situation), "total_timesteps": budget}
+    return {**sac.tuned(situation), "total_timesteps": budget, "normalize_observations": not situation.has_images}
 
 
 def reddy_2020(situation: Situation) -> dict[str, Any]:

@@ -59,7 +59,7 @@ TABLE = {
     "sac": Row(
         dict(REPLAY, actor_lr="lambda f: 1e-3 * f"),
         learning=REPLAY_LEARNING,
-        discrete="--max_iters=8",
+        discrete="--max_iters=8 --gradient_steps=25 --learning_starts=500",
         metrics=f"{REPLAY_METRICS} entropy ent_coef ent_coef_loss",
         fast=True,
     ),
@@ -102,6 +102,11 @@ def every_learner(all_slow=False):
 
 def settings_of(alg):
     return registry.get_alg_module(alg).Settings
+
+
+def takes_discrete_actions(alg):
+    if not TABLE[alg].discrete:
+        pytest.skip("its actions are continuous")
 
 
 def batch_flags(alg, steps):

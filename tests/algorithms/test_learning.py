@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from algorithms.learner_table import TABLE, batch_flags, every_learner, settings_of
+from algorithms.learner_table import TABLE, batch_flags, every_learner, settings_of, takes_discrete_actions
 from helpers import CARTPOLE_DEMONSTRATIONS
 
 from baselines_imit import Trajectory, envs, run
@@ -49,6 +49,7 @@ def test_learns_continuous_actions(alg):
 
 @pytest.mark.parametrize("alg", every_learner(all_slow=True))
 def test_learns_discrete_actions(alg):
+    takes_discrete_actions(alg)
     if not settings_of(alg).imitates:
         model = train(alg, f"--env=CartPole-v0 {TABLE[alg].discrete}", 512)
         assert model.history[0][1] < 30
