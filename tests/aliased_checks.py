@@ -137,6 +137,12 @@ def test_ragged_lists_become_arrays_of_objects():
         np.array([[1], [1, 2]], float)
 
 
+def test_scipys_images_are_stretched_to_bytes():
+    from scipy.misc import imresize
+
+    assert imresize(np.array([[0.0, 0.5]]), (1, 4), "nearest").tolist() == [[0, 0, 255, 255]]
+
+
 def test_numpy():
     values = np.zeros(2, np.int)
     values[0] = np.array([np.product([2, 3])])

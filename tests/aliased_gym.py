@@ -142,6 +142,7 @@ def test_spaces():
     assert type(space) is gym.spaces.Box
     assert space.contains(np.array([0.5], np.float64))
     assert not space.contains(np.array([2.5]))
+    assert gym.spaces.Discrete(0).n == 0
 
 
 def test_one_seed_serves_all_spaces():

@@ -252,3 +252,25 @@ class AtariWrapper(Wrapper):
     ) -> None:
         env = MaxAndSkipEnv(NoopResetEnv(env, noop_max) if noop_max else env, frame_skip)
         super().__init__(wrap_deepmind(env, terminal_on_life_loss, clip_reward, screen_size=screen_size))
+
+
+class LazyFrames:
+    """Frames that are joined along their last axis only when they are used, so that a replay buffer shares them."""
+
+    def __init__(self, frames: Sequence[np.ndarray]) -> None:
+        self._frames = frames
+
+    def __array__(self, dtype: Any = None, copy: Any = None) -> np.ndarray:
+        return np.asarray(np.concatenate(self._frames, -1), dtype)
+
+    def __len__(self) -> int:
+        return len(self._frames[0])
+
+    def __getitem__(self, i: Any) -> np.ndarray:
+        return np.asarray(self)[i]
+
+    def count(self) -> int:
+        return sum(frame.shape[-1] for frame in self._frames)
+
+    def frame(self, i: int) -> np.ndarray:
+        return self[..., i]

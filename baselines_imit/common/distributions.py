@@ -211,7 +211,7 @@ class PdType:
 
     def __eq__(self, other: Any) -> bool:
         mine, theirs = vars(self), getattr(other, "__dict__", {})
-        return type(self) is type(other) and all(np.array_equal(mine[name], theirs.get(name)) for name in mine)
+        return type(self) is type(other) and all(np.array_equal(mine[name], theirs.get(name, ())) for name in mine)
 
     def __hash__(self) -> int:
         return hash(type(self))

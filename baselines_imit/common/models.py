@@ -225,3 +225,7 @@ def cnn_lnlstm(nlstm: int = 128, pad: str = "VALID", pixel_max: float = 255) -> 
 @register("impala_cnn_lstm")
 def impala_cnn_lstm(nlstm: int = 256, pixel_max: float = 255) -> Recurrent:
     return Recurrent(impala_cnn(pixel_max=pixel_max), nlstm, layer_norm=False)
+
+
+def build_impala_cnn(unscaled_images: Tensor, depths: Sequence[int] = (16, 32, 32)) -> Tensor:
+    return impala_cnn(depths)(unscaled_images)

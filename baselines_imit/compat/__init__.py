@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
-from baselines_imit.compat import children, finder, old_numpy
+from baselines_imit.compat import children, finder, old_numpy, old_python
 from baselines_imit.runtime.errors import UserError
 from baselines_imit.storage.files import PathLike, user_path
 
@@ -28,6 +28,7 @@ def install_aliases(baselines: str = "auto", *, near: PathLike | None = None, qu
     from baselines_imit.compat import early_baselines, old_gym, stable_baselines
 
     folder = Path(os.getcwd() if near is None else user_path(near)).resolve()
+    old_python.install()
     old_numpy.install()
     old_gym.install()
     early_baselines.install()

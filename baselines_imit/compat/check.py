@@ -7,17 +7,20 @@ import importlib
 import importlib.util
 import os
 import sys
+import tokenize
 import warnings
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Iterator
 
+from baselines_imit.compat.finder import is_a_fork
+from baselines_imit.compat.old_python import with_async_renamed
 from baselines_imit.runtime.imports import quietly
 
 __all__ = ["Findings", "check"]
 
 # Names in these are looked up one by one, which imports them. Other packages are only looked for.
-BRIDGED = ("baselines", "gym", "keras", "mujoco_py", "numpy", "stable_baselines", "tensorflow")
+BRIDGED = ("baselines", "gym", "keras", "mujoco_py", "numpy", "scipy", "stable_baselines", "tensorflow")
 _PIP_NAMES = {
     "Box2D": "Box2D",
     "PIL": "pillow",
@@ -121,18 +124,19 @@ def check(path: Path, keeps_own_baselines: bool = True) -> Findings:
     root = path if path.is_dir() else path.parent
     own = {part for it in _sources(root) for part in it.relative_to(root).with_suffix("").parts} | {root.resolve().name}
     own -= {name for name in BRIDGED if not any(root.glob(f"{name}/__init__.py")) and name != "baselines"}
-    if not keeps_own_baselines or not any(root.rglob("baselines/__init__.py")):
+    if not keeps_own_baselines or not any(map(is_a_fork, root.rglob("baselines"))):
         own.discard("baselines")
     places: dict[str, str] = {}
     for source in sources:
         findings.files += 1
         try:
+            text = source.read_bytes()
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")
-                tree = ast.parse(source.read_bytes())
-        except (SyntaxError, ValueError, OSError) as error:
+                tree = ast.parse(with_async_renamed(text) if b"async" in text else text)
+        except (SyntaxError, ValueError, OSError, tokenize.TokenError) as error:
             where = f"{source.relative_to(root)}:{getattr(error, 'lineno', None) or 1}"
-            remedy = "This Python cannot parse it. It may be Python 2, or use `async` as a name."
+            remedy = "This Python cannot parse it. If it is Python 2, convert it with 2to3."
             findings.fails[str(source.relative_to(root))] = where, remedy
             continue
         for name, line in _uses(tree):

@@ -6,7 +6,7 @@ import importlib
 import importlib.util
 import re
 import sys
-from importlib.machinery import ModuleSpec
+from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 from types import ModuleType
 from typing import Any, Callable
@@ -16,7 +16,7 @@ from baselines_imit.compat.stand_ins import OFFERED, WAITING, StandIn, not_suppl
 from baselines_imit.runtime import mpi
 from baselines_imit.runtime.redirects import Redirect
 
-__all__ = ["AliasFinder", "is_installed"]
+__all__ = ["AliasFinder", "is_a_fork", "is_installed"]
 
 OURS = "baselines_imit"
 KERAS = re.compile(r"(tensorflow\.(contrib\.|compat\.v1\.)?)?keras(\.|$)")
@@ -24,6 +24,11 @@ KERAS = re.compile(r"(tensorflow\.(contrib\.|compat\.v1\.)?)?keras(\.|$)")
 
 def is_installed() -> bool:
     return any(isinstance(finder, AliasFinder) for finder in sys.meta_path)
+
+
+def is_a_fork(folder: Path) -> bool:
+    """Whether a folder called `baselines` is a package. Some forks have no __init__.py."""
+    return any((folder / name).exists() for name in ("__init__.py", "logger.py", "common/tf_util.py"))
 
 
 def _made_by(name: str, make: Callable[[], ModuleType]) -> ModuleSpec:
@@ -116,8 +121,9 @@ class AliasFinder:
             return _alias("baselines")
         if not self._quiet and mpi.launcher_rank() == 0:
             self._quiet = True
+            folder = next(iter(spec.submodule_search_locations or []), spec.origin)
             print(
-                f"Keeping the `baselines` in {Path(spec.origin or '').parent}: only TensorFlow, NumPy and gym are "
+                f"Keeping the `baselines` in {folder}: only TensorFlow, NumPy and gym are "
                 "bridged. For this project's, give `exec --baselines=ours` or install_aliases('ours').",
                 file=sys.stderr,
             )
@@ -126,10 +132,10 @@ class AliasFinder:
     def _above(self, start: Path) -> ModuleSpec | None:
         """Forks expect `pip install -e .`, which puts their root on the path. It is sought within the repository."""
         for folder in (start, *start.parents):
-            package = folder / "baselines" / "__init__.py"
-            if package.is_file() and package.stat().st_uid == start.stat().st_uid:  # not a stranger's, as in /tmp
+            package = folder / "baselines"
+            if is_a_fork(package) and package.stat().st_uid == start.stat().st_uid:  # not a stranger's, as in /tmp
                 sys.path.append(str(folder))
-                return self._installed("baselines")
+                return PathFinder.find_spec("baselines", [str(folder)])
             if (folder / ".git").exists():
                 break
         return None

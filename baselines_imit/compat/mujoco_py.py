@@ -190,7 +190,7 @@ class MjSim:
     def render(self, width: int, height: int, *, camera_name: str | None = None, **others: Any) -> np.ndarray:
         """An image that is upside down, as mujoco_py's was."""
         self._offscreen = self._offscreen or MjRenderContextOffscreen(self)
-        self._offscreen.render(width, height, camera_name and _number(self.model, "camera", camera_name))
+        self._offscreen.render(width, height, _number(self.model, "camera", camera_name) if camera_name else None)
         return self._offscreen.read_pixels(width, height, others.get("depth", False))
 
     def __getattr__(self, name: str) -> Any:

@@ -65,7 +65,7 @@ class _Subclassed(MujocoTask):
         """Called when a viewer is made."""
 
     def _get_viewer(self, mode: str = "human") -> Any:
-        viewers = vars(self).setdefault("_viewers", {})
+        viewers = self._viewers = getattr(self, "_viewers", {})
         if mode not in viewers:
             kind = mujoco_py.MjViewer if mode == "human" else mujoco_py.MjRenderContextOffscreen
             self.viewer = viewers[mode] = kind(self.sim)
@@ -108,7 +108,7 @@ class MujocoEnv(_Subclassed):
         self._set_observation_space(self.step(np.zeros(self.model.nu))[0])
 
     @property
-    def dt(self) -> float:  # type: ignore[override]
+    def dt(self) -> float:
         return self.frame_skip * self.model.opt.timestep
 
     def _set_action_space(self) -> None:

@@ -1,19 +1,16 @@
-"""What NumPy has dropped since 1.18, and Python since 3.7: names, ragged arrays, and `np.array(x, copy=False)`."""
+"""What NumPy has dropped since 1.18: names, ragged arrays, and `np.array(x, copy=False)`."""
 
 from __future__ import annotations
 
-import collections.abc
 import functools
-import inspect
 import math
 import sys
-import time
 import warnings
-from typing import Any, Callable, NamedTuple
+from typing import Any, Callable
 
 import numpy as np
 
-from baselines_imit.compat.stand_ins import add
+from baselines_imit.compat.stand_ins import add, extend, offer
 
 __all__ = ["install", "old_names"]
 
@@ -101,21 +98,5 @@ def install() -> None:
         warnings=warnings,
         VisibleDeprecationWarning=getattr(np, "exceptions", np).VisibleDeprecationWarning,
     )
-    # Python itself has moved these.
-    add(
-        collections,
-        **{name: getattr(collections.abc, name) for name in collections.abc.__all__ if name != "ByteString"},
-    )
-    add(time, clock=time.perf_counter)
-    add(inspect, getargspec=_getargspec)
-
-
-class _ArgSpec(NamedTuple):
-    args: list[str]
-    varargs: str | None
-    keywords: str | None
-    defaults: Any
-
-
-def _getargspec(function: Callable[..., Any]) -> _ArgSpec:
-    return _ArgSpec(*inspect.getfullargspec(function)[:4])
+    offer("scipy.misc", ".old_scipy")
+    extend("scipy.misc", ".old_scipy")

@@ -6,8 +6,9 @@ from helpers import golden, needs
 
 from baselines_imit import bench, envs
 from baselines_imit.a2c import utils
-from baselines_imit.common import distributions, math_util, mpi_util, retro_wrappers
+from baselines_imit.common import distributions, math_util, misc_util, mpi_util, retro_wrappers
 from baselines_imit.common import tf_util as U
+from baselines_imit.common.atari_wrappers import LazyFrames
 from baselines_imit.common.segment_tree import MinSegmentTree, SumSegmentTree
 from baselines_imit.common.vec_env import util
 from baselines_imit.runtime.errors import UserError
@@ -53,6 +54,18 @@ def test_arrays_and_observations_are_taken_apart_and_put_together():
     assert util.obs_space_info(spaces.Dict({"a": spaces.Box(0, 1, (2,))})) == (["a"], {"a": (2,)}, {"a": np.float32})
     assert mpi_util.mpi_weighted_mean(None, {"x": (3, 2), "note": ("text", 1)}) == {"x": 3}
     assert bench.get_task(bench.get_benchmark("Mujoco1M"), "Hopper-v2")["desc"] == "Hopper"
+
+
+@pytest.mark.parametrize("compression", [False, True])
+def test_small_utilities(compression):
+    misc_util.relatively_safe_pickle_dump(LazyFrames([ROWS, -ROWS]), "state", compression)
+    np.testing.assert_array_equal(np.array(misc_util.pickle_load("state", compression)), np.hstack([ROWS, -ROWS]))
+    assert [misc_util.pretty_eta(it) for it in (59, 3720, 180000)] == [
+        "less than a minute",
+        "1 hour and 2 minutes",
+        "2 days and 2 hours",
+    ]
+    assert misc_util.get_wrapper_by_name(envs.make("CartPole-v0"), "TimeLimit")._max_episode_steps == 200
 
 
 def test_a_categorical_takes_one_hot_actions_and_rows(session):

@@ -73,6 +73,12 @@ def test_a_fork_keeps_its_own_baselines_and_is_told_so():
     assert run_exec(script).stdout == "baselines_imit.logger\n"
 
 
+def test_a_fork_of_python_3_6_without_an_init_file_is_kept():
+    write("fork/baselines/logger.py", "def start(async=0):\n    async def wait(): pass\n    return async + 1")
+    script = write("fork/run.py", "from baselines import logger; print(logger.start())")
+    assert run_exec(script).stdout == "1\n"
+
+
 @pytest.mark.slow
 def test_child_processes_get_the_aliases():
     write("site/sitecustomize.py", "import builtins; builtins.customised = True")

@@ -35,7 +35,11 @@ _NAMES = {
     "acktr.utils": [*_A2C_UTILS, f"{_HERE}.tf_util:std"],
     "bench.benchmarks": [f"{_SMALL}:env_shortname"],
     "bench.monitor": [f"{_SMALL}:JSONLogger"],
-    "common": [f"{_OURS}.common.math_util:ncc flatten_arrays unflatten_vector discount_with_boundaries"],
+    "common": [
+        f"{_OURS}.common.math_util:ncc flatten_arrays unflatten_vector discount_with_boundaries",
+        f"{_OURS}.common.misc_util:EzPickle RunningAvg get_wrapper_by_name",
+        f"{_OURS}.common.misc_util:pickle_load pretty_eta relatively_safe_pickle_dump",
+    ],
     "common.cmd_util": [f"{_ATARI}:make_atari_env"],
     "common.layers": [f"{_SMALL}:myadd my_explained_variance"],
     "common.misc_util": [f"{_SMALL}:SimpleMonitor unpack"],

@@ -92,12 +92,12 @@ class LstmPolicy(_Policy):
         latent = layers.seq_to_batch(outputs)
         return latent, latent
 
-    def step(self, ob: Any, S: Any, M: Any) -> tuple[Any, Any, Any, Any]:  # type: ignore[override]
+    def step(self, ob: Any, S: Any, M: Any) -> tuple[Any, Any, Any, Any]:
         feed = {self.X: ob, self.S: S, self.M: M}
         actions, values, neglogp, state = self.sess.run([*self._step, self.state], feed)
         return actions, values, state, neglogp
 
-    def value(self, ob: Any, S: Any, M: Any) -> np.ndarray:  # type: ignore[override]
+    def value(self, ob: Any, S: Any, M: Any) -> np.ndarray:
         return self.sess.run(self.vf, {self.X: ob, self.S: S, self.M: M})
 
 

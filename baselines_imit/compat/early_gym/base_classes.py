@@ -40,7 +40,7 @@ def install() -> None:
         """`close=True` only shut the window, which `close()` does now."""
         return None if close else wrapper.env.render(mode, **kwargs)
 
-    wrappers.Wrapper.render = render  # type: ignore[method-assign]
+    wrappers.Wrapper.render = render  # type: ignore[method-assign,assignment]
 
 
 def _install_old_api() -> None:

@@ -17,11 +17,23 @@ def install() -> None:
         for kind in (spaces.Box, spaces.Discrete):
             kind._generator, kind.seed, kind.np_random = None, _seed, seeding.Box.np_random
         spaces.Discrete.sample = lambda space: space.start + space.np_random.randint(space.n)
+        _allow_empty(spaces.Discrete)
         spaces.Box.contains = _box_contains
         for kind in (gym.Space, spaces.Box, spaces.MultiDiscrete, spaces.MultiBinary):
             kind.shape = property(lambda space: vars(space).get("_shape"), _set_shape)
     # Scripts ask `type(space) == Box`, so our tasks now make gym's own classes.
     vars(seeding).update(Box=spaces.Box, Discrete=spaces.Discrete)
+
+
+def _allow_empty(discrete: Any) -> None:
+    """Multi-agent envs give a silent agent `Discrete(0)`."""
+    usual = discrete.__init__
+
+    def initialise(space: Any, n: int, *args: Any, **kwargs: Any) -> None:
+        usual(space, n or 1, *args, **kwargs)
+        space.n = int(n)
+
+    discrete.__init__ = initialise
 
 
 def _seed(space: Any, seed: Any = None) -> list[int]:

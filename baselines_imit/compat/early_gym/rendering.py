@@ -11,6 +11,7 @@ from typing import Any, Sequence
 import numpy as np
 from PIL import Image as Picture
 from PIL import ImageDraw
+from PIL.ImageTransform import AffineTransform
 
 from baselines_imit.runtime.imports import import_extra
 
@@ -185,7 +186,8 @@ class Image(Geom):
         scale = (self.width / self.img.width, -self.height / self.img.height)
         matrix = Transform((-self.width / 2, self.height / 2), 0, scale).applied_to(pen).matrix
         if np.linalg.det(matrix) != 0:
-            placed = self.img.transform(pen.picture.size, 0, np.linalg.inv(matrix)[:2].ravel().tolist())  # 0: affine
+            backwards = AffineTransform(np.linalg.inv(matrix)[:2].ravel().tolist())
+            placed = self.img.transform(pen.picture.size, backwards)
             pen.picture.paste(placed, mask=placed)
 
 

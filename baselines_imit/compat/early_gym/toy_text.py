@@ -38,4 +38,4 @@ class DiscreteEnv(gym.Env):
         outcomes = self.P[self.s][a]
         probability, self.s, reward, done = outcomes[categorical_sample([it[0] for it in outcomes], self.np_random)]
         self.lastaction = a
-        return self.s, reward, done, {"prob": probability}  # type: ignore[return-value]
+        return self.s, reward, done, {"prob": probability}

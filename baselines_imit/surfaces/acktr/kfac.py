@@ -17,4 +17,5 @@ class KfacOptimizer(_theirs.KfacOptimizer):
     """With baselines' spelling of the keywords."""
 
     def __init__(self, *args: Any, is_async: bool = False, approxT2: bool = False, **kwargs: Any) -> None:
+        is_async = kwargs.pop("async_", is_async)  # what `exec` makes of the `async` of 2018
         super().__init__(*args, async_eigen_decomp=is_async, approx_t2=approxT2, **kwargs)

@@ -52,7 +52,8 @@ def learn(
 
 def traj_1_generator(pi: Any, env: Env, horizon: int, stochastic: bool) -> dict[str, Any]:
     """One episode, cut after `horizon` + 1 steps."""
-    rows, ob = [], env.reset()
+    rows: list[tuple[Any, ...]] = []
+    ob = env.reset()
     while len(rows) <= horizon:
         before, (ac, _) = np.array(ob), pi.act(stochastic, ob)
         ob, reward, done, _ = env.step(ac)

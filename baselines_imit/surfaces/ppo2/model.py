@@ -39,9 +39,12 @@ class Model:
         comm: Any = None,
         microbatch_size: int | None = None,
     ) -> None:
+        self.act_model: Any
+        self.train_model: Any
+        is_of_2018: bool = inspect.isclass(policy)
         self.sess = session = tf_util.get_session()
         with tf.variable_scope("ppo2_model", reuse=tf.AUTO_REUSE) as scope:
-            if inspect.isclass(policy):
+            if is_of_2018:
                 self.act_model = policy(session, ob_space, ac_space, nbatch_act, 1, reuse=False)
                 self.train_model = policy(session, ob_space, ac_space, nbatch_train, nsteps, reuse=True)
             else:
