@@ -78,6 +78,10 @@ class GradientSteps:
         # XLA's convolutions on a CPU are no faster.
         self._may_compile = mpi.world().size == 1 and all(len(it.shape) < 4 for it in inputs)
 
+    @property
+    def is_compiled(self) -> bool:
+        return self._loop is not None and self._may_compile
+
     def run(self, arrays: Sequence[np.ndarray], fraction_left: float, compile: bool = False) -> Result:
         """One step for each minibatch of `arrays`, which are [steps, minibatch size, ...]."""
         numbers = self.count + 1 + np.arange(len(arrays[0]))
