@@ -90,7 +90,8 @@ def weights_stay_identical_and_streams_differ(learners=("gail", "copos")):
         if alg in ("bc", "bco"):  # all ranks hold all their data
             continue
         assert model.agent.normalizer.wrapper.ob_rms.count == pytest.approx(model.num_timesteps + 1, abs=0.01)
-        for stream in (state["own"]["collector"]["rng"], state["own"]["shuffles"], state["own"]["collector"]["obs"]):
+        own = state["own"]
+        for stream in (own["collector"]["rng"], own.get("shuffles") or own["draws"], own["collector"]["obs"]):
             assert len(set(world.allgather(repr(stream)))) == world.size
         if alg == "copos":
             assert model.optimizers["sil"].t > 0

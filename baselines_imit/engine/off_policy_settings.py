@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, field
-from typing import Any, Callable, ClassVar, TypeVar
+from typing import Any, Callable, ClassVar, Iterable, Mapping, TypeVar
 
 import numpy as np
 
@@ -19,7 +19,8 @@ from baselines_imit.runtime.settings import Schedule, setting, with_default
 
 __all__ = ["OffPolicyActorCriticSettings", "OffPolicySettings", "shared_among_ranks"]
 
-S = TypeVar("S", bound="OffPolicyActorCriticSettings")
+S = TypeVar("S", bound="OffPolicySettings")
+A = TypeVar("A", bound="OffPolicyActorCriticSettings")
 
 
 @dataclass
@@ -48,6 +49,11 @@ class OffPolicySettings(TrainingSettings):
     # If positive, a termination leads to an absorbing state, and this many steps that stay in it are stored.
     absorbing_rows: int = field(default=0, repr=False)
 
+    @classmethod
+    def from_kwargs(cls: type[S], kwargs: Mapping[str, Any], also_known: Iterable[str] = ()) -> S:
+        """The network's keywords apply to this learner's own default network."""
+        return super().from_kwargs({"network": cls.default_values()["network"], **cls.canonical(kwargs)}, also_known)
+
     def batch_size(self, num_env: int) -> int:
         return num_env * math.ceil(self.timesteps_per_batch / num_env)
 
@@ -71,6 +77,7 @@ class OffPolicyActorCriticSettings(OffPolicySettings):
     critic_lr: Schedule = setting(3e-4, "The critics' learning rate.", at_least=0, main=True)
     tau: float = setting(0.005, "The fraction of the way that a target network moves in a step.", at_least=0, at_most=1)
     clip_norm: float | None = setting(None, "Clip each variable's gradient to this norm.", above=0)
+    rescale_actions: bool = setting(True, "Accepted as the on-policy learners take it. Box actions always are.")
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -102,12 +109,16 @@ class OffPolicyActorCriticSettings(OffPolicySettings):
             "log_interval": 4,
             "d_split": False,
             "d_batch_size": situation.share(128, at_least=16),
-            "d_step": 25,
-            "d_stepsize": 1e-3,
+            "d_step": 10,
+            "gradient_penalty": 1.0,
+            "actor_lr": f"lambda f: {values['actor_lr']} * min(1, 0.1 + 3 * f)",  # so that the last model is steady
         }
 
     def head(self) -> dict[str, Any]:
         return {"value_network": self.value_network, "observation_dependent_var": self.stochastic_actor}
+
+    def without_effect(self, action_space: Space) -> dict[str, str]:
+        return {**super().without_effect(action_space), "rescale_actions": "this learner always rescales Box actions"}
 
     def check_architecture(self, model: ModelFile) -> None:
         is_stochastic = model.head.get("observation_dependent_var") is True
@@ -120,7 +131,7 @@ class OffPolicyActorCriticSettings(OffPolicySettings):
         # The heads agree, and `load` leaves out critics that do not fit, so only the policy's network remains.
         super().check_architecture(ModelFile(**{**vars(model), "head": self.head()}))
 
-    def with_inputs(self: S, env: Env) -> S:
+    def with_inputs(self: A, env: Env) -> A:
         self._check_actions(env.action_space)
         return super().with_inputs(env)
 

@@ -27,6 +27,7 @@ REPLAY = dict(
     timesteps_per_batch=120, train_freq=60, gradient_steps=5, batch_size=16, buffer_size=170, learning_starts=0
 )
 REPLAY_LEARNING = "--max_iters=3 --gamma=0.5 --learning_starts=100"
+REPLAY_DISCRETE = "--max_iters=8 --gradient_steps=25 --learning_starts=500"
 REPLAY_METRICS = "EpThisIter EpisodesSoFar TimeElapsed actor_loss critic_loss n_updates q_mean"
 MATCHING = "--max_iters=15 --gamma=0.1 --max_kl=0.03"
 
@@ -59,7 +60,7 @@ TABLE = {
     "sac": Row(
         dict(REPLAY, actor_lr="lambda f: 1e-3 * f"),
         learning=REPLAY_LEARNING,
-        discrete="--max_iters=8 --gradient_steps=25 --learning_starts=500",
+        discrete=REPLAY_DISCRETE,
         metrics=f"{REPLAY_METRICS} entropy ent_coef ent_coef_loss",
         fast=True,
     ),
@@ -83,6 +84,9 @@ TABLE = {
     "sqil": Row(REPLAY, learning=REPLAY_LEARNING, discrete="--max_iters=3 --gamma=0.1", metrics=REPLAY_METRICS),
     # The examples of the guide to extending.
     "examples.lsgail:LsGail": Row(dict(ADVERSARIAL, target=1.5), discrete=MATCHING, files=("reward",)),
+    "examples.expected_sarsa:ExpectedSarsa": Row(
+        REPLAY, learning=REPLAY_LEARNING, discrete=REPLAY_DISCRETE, metrics=REPLAY_METRICS
+    ),
     "examples.vpg:Vpg": Row(
         dict(nsteps=60),
         batch="nsteps",

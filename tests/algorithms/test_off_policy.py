@@ -21,7 +21,7 @@ SMALL = dict(seed=0, num_hidden=8, timesteps_per_batch=40, train_freq=20, batch_
 
 
 def learn(alg, env="toy_envs:Follow-v0", **kwargs):
-    env = envs.make(env) if isinstance(env, str) else env
+    env = make_vec_env(env, "any", 1, 0) if isinstance(env, str) else env
     return registry.get_learn_function(alg)(env=env, **{**SMALL, "max_iters": 1, **kwargs})
 
 

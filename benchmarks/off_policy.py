@@ -1,0 +1,144 @@
+"""CPU time for each env step of the off-policy learners, beside stable-baselines3 and beside their own floor.
+
+    python benchmarks/off_policy.py [--rounds N] [--peer-python PATH] [--json]
+
+All take one gradient step for each env step, in runs of 50, on one thread, with equal networks and minibatches. In each
+round ours and then the peer train for a stretch, so that a drift of the machine's speed falls on both alike. The floor
+is the bare env steps, and the compiled gradient steps on minibatches that are ready. Start-up is left out.
+"""
+
+from __future__ import annotations
+
+import argparse
+import json
+import subprocess
+import sys
+import time
+from typing import Any, Callable
+
+import numpy as np
+
+from baselines_imit import envs, logger, registry
+
+# The learner, the task, the width of both layers, the minibatch, and whether the peer runs too.
+CASES = [
+    ("sac", "Hopper-v2", 64, 128, True),
+    ("deepq", "CartPole-v1", 64, 32, True),
+    ("sac", "Hopper-v2", 256, 256, False),
+]
+PERIOD, STRETCH = 50, 250
+
+
+def seconds_of(work: Callable[[], Any]) -> float:
+    start = time.process_time()
+    work()
+    return time.process_time() - start
+
+
+def ours(alg: str, task: str, width: int, minibatch: int) -> Any:
+    """The learner, with a budget for which it compiles."""
+    settings = dict(batch_size=minibatch, train_freq=PERIOD, gradient_steps=PERIOD, timesteps_per_batch=STRETCH)
+    settings.update(seed=0, learning_starts=0, total_timesteps=10**6)
+    network = f"mlp(num_hidden={width}, activation='relu')"
+    plain_dqn = {"hiddens": [], "dueling": False} if alg == "deepq" else {}
+    module = registry.get_alg_module(alg)
+    return module.make_learner(
+        envs.make(task), module.Settings.from_kwargs(dict(network=network, **settings, **plain_dqn))
+    )
+
+
+def floor_of(learner: Any, task: str) -> Callable[[], None]:
+    """A stretch of `mj_step` or of the bare env, under the policy's actions, and of gradient steps."""
+    task_env, steps = envs.make(task), learner.gradient_steps
+    actions = learner.replay.columns["acts"][:STRETCH]
+    shapes = [(PERIOD, *it.shape.as_list()) for it in steps.inputs]
+    arrays = [np.random.default_rng(0).random(shape).astype(np.float32) for shape in shapes]
+    bare = task_env.unwrapped
+    ends = learner.replay.columns["terminated"][:STRETCH]
+
+    def run() -> None:
+        bare.reset()
+        for action, ended in zip(actions, ends):
+            bare.do_simulation(action, bare.frame_skip) if hasattr(bare, "frame_skip") else bare.step(action)
+            if ended:
+                bare.reset()
+        for _ in range(STRETCH // PERIOD):
+            steps.run(arrays, 1.0, compile=True)
+
+    return run
+
+
+def serve_peer(alg: str, task: str, width: int, minibatch: int) -> None:
+    """In the peer's environment: answers each line on standard input with the seconds of one more stretch."""
+    import gymnasium
+    import stable_baselines3
+    import torch
+
+    torch.set_num_threads(1)
+    if alg == "sac":
+        from peers.train import for_gymnasium
+
+        model_class, env = stable_baselines3.SAC, for_gymnasium()
+    else:
+        model_class, env = stable_baselines3.DQN, gymnasium.make(task)
+    settings = dict(batch_size=minibatch, train_freq=PERIOD, gradient_steps=PERIOD, learning_starts=0, device="cpu")
+    model = model_class("MlpPolicy", env, policy_kwargs={"net_arch": [width, width]}, **settings)
+    model.learn(PERIOD)
+    for _ in sys.stdin:
+        print(seconds_of(lambda: model.learn(STRETCH, reset_num_timesteps=False)), flush=True)
+
+
+def measure(case: tuple[str, str, int, int, bool], rounds: int, peer_python: str | None) -> dict[str, Any]:
+    """The medians over the rounds, in microseconds for each env step, and of the ratios."""
+    import compare
+
+    alg, task, width, minibatch, has_peer = case
+    learner = ours(alg, task, width, minibatch)
+    iterations = learner.iterate()
+    next(iterations)
+    floor, times = floor_of(learner, task), {"ours": [], "floor": [], "stable-baselines3": []}
+    peer = None
+    if has_peer:
+        command = [peer_python or compare.python_of("stable-baselines3"), __file__, "--serve", json.dumps(case[:4])]
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+        peer = subprocess.Popen(command, env=compare.PEERS_ENVIRONMENT, text=True, **pipes)
+    for _ in range(rounds):
+        times["ours"].append(seconds_of(lambda: next(iterations)))
+        state = learner.gradient_steps.state(), learner.agent.state()
+        times["floor"].append(seconds_of(floor))
+        learner.gradient_steps.restore(state[0])
+        learner.agent.restore(state[1])
+        if peer is not None:
+            print(file=peer.stdin, flush=True)
+            times["stable-baselines3"].append(float(peer.stdout.readline()))
+    if peer is not None:
+        peer.communicate()
+    iterations.close()
+
+    row = {name: round(1e6 * float(np.median(it)) / STRETCH) for name, it in times.items() if it}
+    row["ours / floor"] = round(float(np.median(np.divide(times["ours"], times["floor"]))), 2)
+    if has_peer:
+        row["peer / ours"] = round(float(np.median(np.divide(times["stable-baselines3"], times["ours"]))), 1)
+    return {"alg": alg, "task": task, "layers": f"2 x {width}", "minibatch": minibatch, **row}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--rounds", type=int, default=9)
+    parser.add_argument("--peer-python", help="A Python that has stable-baselines3 and mujoco. By default one is made.")
+    parser.add_argument("--json", action="store_true")
+    parser.add_argument("--serve", type=json.loads, help=argparse.SUPPRESS)
+    args = parser.parse_args()
+    if args.serve:
+        serve_peer(*args.serve)
+        return
+    logger.Logger.CURRENT = logger.Logger(None, [])
+    for case in CASES:
+        row = measure(case, args.rounds, args.peer_python)
+        print(
+            json.dumps(row) if args.json else ", ".join(f"{name}: {value}" for name, value in row.items()), flush=True
+        )
+
+
+if __name__ == "__main__":
+    main()
