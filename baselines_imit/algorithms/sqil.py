@@ -13,6 +13,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from baselines_imit.algorithms import sac
+from baselines_imit.common.models import mlp
 from baselines_imit.engine.collector import Batch
 from baselines_imit.engine.demonstration_settings import DemonstrationSettings
 from baselines_imit.engine.presets import Preset, Situation
@@ -81,9 +82,12 @@ class Sqil(sac.Sac):
 
 
 def tuned(situation: Situation) -> dict[str, Any]:
-    """This project's."""
-    budget = 50_000 if situation.env_type == "classic_control" else 300_000
-    return {**sac.tuned(situation), "total_timesteps": budget, "normalize_observations": not situation.has_images}
+    """This project's. With SAC's own settings, the critics diverge on HalfCheetah."""
+    values = {**sac.tuned(situation), "total_timesteps": 50_000, "normalize_observations": not situation.has_images}
+    if situation.env_type == "classic_control" or situation.has_images:
+        return values
+    critics = mlp(num_hidden=64, activation="relu", layer_norm=True)
+    return {**values, "value_network": critics, "gamma": 0.9, "ent_coef": 0.01, "ent_coef_lr": 0.0}
 
 
 def reddy_2020(situation: Situation) -> dict[str, Any]:
