@@ -102,7 +102,9 @@ def test_vector_envs(kind):
 def test_the_monitor_keeps_episodes_and_guards_its_folder():
     from gym.wrappers import monitor
 
-    env = gym.wrappers.Monitor(Counter(), "results", video_callable=False)
+    counter = Counter()
+    counter.spec = gym.spec("Pendulum-v0")  # gym reads only results that name their env
+    env = gym.wrappers.Monitor(counter, "results", video_callable=False)
     for action in (1.0, 2.0):
         episode(env, action)
     with pytest.raises(gym.error.ResetNeeded):

@@ -199,6 +199,19 @@ class SbLearner(BaseLearner):
     def acting_policy(self) -> Policy:
         return self.agent.actor()
 
+    @property
+    def initial_state(self) -> Any:
+        return getattr(self.model, "initial_state", None)
+
+    def step(self, obs: Any, S: Any = None, M: Any = None) -> tuple[Any, Any, Any, Any]:
+        """As baselines' models: (actions, values, state, neglogp), for a batch as the given env emits it.
+
+        The off-policy learners give only actions.
+        """
+        if hasattr(self.model, "n_steps"):
+            return self.model.step(obs, S, M)
+        return self.model.predict(obs, deterministic=False)[0], None, None, None
+
     def predict(
         self, obs: Any, state: Any = None, deterministic: bool = True, mask: Any = None
     ) -> tuple[np.ndarray, Any]:

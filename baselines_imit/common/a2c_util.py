@@ -144,7 +144,7 @@ class EpisodeStats:
 
 def get_by_index(x: Tensor, idx: Tensor) -> Tensor:
     """x[i, idx[i]] for each row i."""
-    return tf.gather(x, idx, batch_dims=1)
+    return tf.gather(x, idx, axis=1, batch_dims=1)
 
 
 def check_shape(ts: Sequence[Tensor], shapes: Sequence[Sequence[int]]) -> None:

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from helpers import golden, needs
+from helpers import golden, needs, needs_mpi, run_python
 
 from baselines_imit import bench, envs
 from baselines_imit.a2c import utils
@@ -116,6 +116,29 @@ def test_the_samplers_advantages_are_those_of_baselines():
     seg = {key: recorded[key] for key in ("new", "vpred", "rew", "nextvpred")}
     segments.add_vtarg_and_adv(seg, float(recorded["gamma"]), float(recorded["lam"]))
     np.testing.assert_allclose([seg["adv"], seg["tdlamret"]], [recorded["adv"], recorded["tdlamret"]], atol=1e-4)
+
+
+ON_TWO_RANKS = """
+from baselines_imit.common import mpi_util, tf_util
+from baselines_imit.common.mpi_adam_optimizer import MpiAdamOptimizer
+from baselines_imit.runtime import mpi
+from baselines_imit.runtime.tf import tf
+
+session, rank = tf_util.get_session(), mpi.world().rank
+x = tf.Variable([7.0 + rank])
+tf_util.initialize()
+mpi_util.sync_from_root(session, [x])
+((gradient, _),) = MpiAdamOptimizer(None, mpi_rank_weight=1 + 2 * rank).compute_gradients(4 * rank * x[0], [x])
+assert session.run([x[0], gradient[0]]) == [7, 3]
+assert mpi_util.mpi_weighted_mean(None, {"r": (rank, 1 + 2 * rank)}) == ({} if rank else {"r": 0.75})
+assert mpi_util.get_local_rank_size(None) == (rank, 2)
+"""
+
+
+@needs_mpi
+@pytest.mark.slow
+def test_ranks_share_variables_and_weighted_gradients():
+    run_python("-c", ON_TWO_RANKS, ranks=2)
 
 
 class Echo(gym.Env):

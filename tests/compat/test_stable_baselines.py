@@ -50,6 +50,7 @@ def test_it_trains_in_a_run_folder_whose_model_acts_as_its_own(alg):
     assert read_progress("run")[-1]["EpRewMean"] == pytest.approx(read_monitor("run/0.0.monitor.csv")[:, 0].mean())
     obs = np.random.default_rng(0).normal(size=(20, *envs.make(env_id).observation_space.shape))
     assert_allclose(load_policy("run").predict(obs)[0], model.predict(obs)[0], atol=1e-5)
+    assert len(model.step(obs)[0]) == len(obs)
     if alg == "acktr":  # baselines' defaults for MuJoCo
         assert (model.model.vf_coef, model.model.n_steps) == (0.5, 16)
         assert model.model.policy_kwargs == {"net_arch": [{"pi": [64, 64], "vf": [64, 64]}]}
