@@ -12,13 +12,13 @@ from helpers import ROOT, needs_mpi, read_monitor, read_progress, run_cli
 from baselines_imit import load_policy
 
 EXAMPLES = ROOT / "examples"
+pytestmark = pytest.mark.slow
 
 
 def example(name, flags=""):
     return run_exec(EXAMPLES / name, *flags.split())
 
 
-@pytest.mark.slow
 def test_bgail_launcher():
     result = example("bgail_launcher.py", "--alg=gail --max_iters=2 --timesteps_per_batch=200")
     assert "gail with 1 particle" in result.stdout
@@ -28,7 +28,6 @@ def test_bgail_launcher():
 
 
 @needs_mpi
-@pytest.mark.slow
 def test_trpo_from_a_config_file_on_two_ranks():
     run_cli("exec", EXAMPLES / "trpo_from_config.py", EXAMPLES / "trpo_config.yaml", ranks=2)
     rows = read_progress("log/trpo_from_config")
@@ -37,7 +36,6 @@ def test_trpo_from_a_config_file_on_two_ranks():
     assert load_policy("log/trpo_from_config/policy").predict(np.zeros(4))[0].shape == (1,)
 
 
-@pytest.mark.slow
 def test_namespace_arguments():
     assert float(re.search(r"mean return: (\S+)", example("namespace_arguments.py").stdout)[1]) > 60  # random: 22
 
@@ -54,7 +52,6 @@ def test_saving_loop():
     assert not np.array_equal(own, stale)
 
 
-@pytest.mark.slow
 def test_copos_launcher():
     flags = "--env=Hopper-v2 --num_timesteps=512 --timesteps_per_batch=256 --log_path=copos"
     entropy, beta = re.search(
@@ -65,7 +62,6 @@ def test_copos_launcher():
     assert float(entropy) > first > second
 
 
-@pytest.mark.slow
 def test_a_fork_with_its_own_learner():
     example("own_learner/run.py", "--alg=npg --env=CartPole-v1 --num_timesteps=4000 --log_path=npg")
     rows = read_progress("npg")
