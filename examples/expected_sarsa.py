@@ -5,9 +5,10 @@ From this folder: python ../run.py --alg=expected_sarsa:ExpectedSarsa --env=Pend
 
 from dataclasses import dataclass
 
+from baselines_imit.common.models import Network
 from baselines_imit.engine.off_policy import OffPolicyLearner
 from baselines_imit.engine.off_policy_settings import OffPolicyActorCriticSettings
-from baselines_imit.engine.settings import setting, with_default
+from baselines_imit.engine.settings import Schedule, setting, with_default
 from baselines_imit.runtime.tf import tf
 
 Base = OffPolicyActorCriticSettings
@@ -19,9 +20,9 @@ class ExpectedSarsa(OffPolicyLearner):
         stochastic_actor = True
         critics = 1
 
-        network: str = with_default(Base, "network", "mlp(num_hidden=64, activation='relu')")
-        actor_lr: float = with_default(Base, "actor_lr", 1e-3)
-        critic_lr: float = with_default(Base, "critic_lr", 1e-3)
+        network: Network = with_default(Base, "network", "mlp(num_hidden=64, activation='relu')")
+        actor_lr: Schedule = with_default(Base, "actor_lr", 1e-3)
+        critic_lr: Schedule = with_default(Base, "critic_lr", 1e-3)
         next_actions: int = setting(2, "The draws that estimate the expectation over the next action.", at_least=1)
         ent_coef: float = setting(0.05, "The weight of the policy's entropy.", at_least=0)
 

@@ -44,7 +44,7 @@ L = TypeVar("L", bound="AdversarialLearner")
 class Generator(Protocol):
     """What the round needs of the learner that updates the policy. Every OnPolicyLearner has it.
 
-    One that learns from a replay buffer also has `recall(size, rng)`, which draws Pairs from that buffer.
+    One that learns from a replay buffer also has `check_start`, and `recall(size, rng)`, which draws Pairs from it.
     """
 
     n_batch: int  # the env steps of one `train_on`, on this rank
@@ -235,8 +235,13 @@ class AdversarialLearner(Learner):
             batch = self.generator.n_batch // (settings.d_step if settings.d_split else 1)
         advice.check_batch(setting, batch * mpi.world().size, len(self.expert.pairs.obs))
         advice.check_warmup(settings.warmup_updates, self._planned_updates())
-        if hasattr(self.generator, "check_start"):
+        if hasattr(self.generator, "recall"):
             self.generator.check_start(self._planned_updates())
+            if self.discriminator.needs_log_probs:
+                advice.warn(
+                    "an off-policy generator gives the discriminator no log pi. The policy imitates, but the saved "
+                    "reward is relative to the replay buffer. For a reward that transfers, use an on-policy generator."
+                )
         super().begin()
 
     def count(self) -> int:

@@ -254,4 +254,5 @@ class OffPolicyLearner(Learner):
         return self._as_pairs(self.replay.take(rng.integers(len(self.replay), size=size)))
 
     def log_probs(self, obs: np.ndarray, acts: np.ndarray, clipped: bool) -> np.ndarray:
-        return self.agent.log_probs(obs, acts, clipped)
+        """0, since the buffer's steps come from many earlier policies, and the present one says nothing of them."""
+        return np.zeros(len(obs))

@@ -118,7 +118,11 @@ class OffPolicyActorCriticSettings(OffPolicySettings):
         return {"value_network": self.value_network, "observation_dependent_var": self.stochastic_actor}
 
     def without_effect(self, action_space: Space) -> dict[str, str]:
-        return {**super().without_effect(action_space), "rescale_actions": "this learner always rescales Box actions"}
+        return {
+            **super().without_effect(action_space),
+            "rescale_actions": "this learner always rescales Box actions",
+            "entropy_weight": "an off-policy generator explores by its own settings",  # a discriminator's
+        }
 
     def check_architecture(self, model: ModelFile) -> None:
         is_stochastic = model.head.get("observation_dependent_var") is True

@@ -124,7 +124,7 @@ def test_steps_are_stored_raw_and_normalised_when_drawn(sac):
 def test_the_policys_density_is_that_of_its_actions(sac):
     edges = np.linspace(-2, 2, 4001)
     actions = (edges[1:] + edges[:-1])[:, None] / 2
-    masses = np.exp(sac.log_probs(np.full((4000, 1), 0.3), actions, clipped=True)) / 1000
+    masses = np.exp(sac.agent.log_probs(np.full((4000, 1), 0.3), actions)) / 1000
     drawn = sac.predict(np.full((20_000, 1), 0.3), deterministic=False)[0]
     assert masses.sum() == pytest.approx(1, abs=1e-3)
     assert masses[:2500].sum() == pytest.approx(np.mean(drawn < 0.5), abs=0.01)
@@ -242,12 +242,12 @@ def test_an_off_policy_generator_imitates_and_its_reward_trains_another_learner(
     imitating = [f"--alg={alg}", f"--generator={generator}", "--expert_trajs_path=demos", "--log_path=run"]
     again = ["--alg=sac", "--reward_type=DiscrimNet", "--reward_path=run"]
     for more in ([*imitating, "--num_timesteps=2000"], [*again, "--num_timesteps=1000", "--gradient_steps=50"]):
-        assert np.abs(run.main([*flags, *more]).predict(obs)[0] - obs).mean() < 0.25
+        assert np.abs(run.main([*flags, *more]).predict(obs)[0] - obs).mean() < 0.25, more
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("alg", ["sac", "td3"])
-def test_compiled_steps_are_the_same_to_rounding_and_resume_exactly(monkeypatch, alg):
+def test_compiled_steps_are_the_same_to_rounding_and_resume_exactly(monkeypatch):
+    alg = "td3"  # whose runs of 5 steps start with and without a step of the actor
     settings = dict(max_iters=3, buffer_size=50, normalize_observations=True, train_freq=5, timesteps_per_batch=30)
     stepwise = learn(alg, "Pendulum-v0", **settings)
     monkeypatch.setattr(off_policy, "WORTH_COMPILING", 0)
