@@ -31,7 +31,7 @@ rules:
   - method: [COPOS, COPOS+SIL, COPOS+light SIL]
     # The source's runs went on to 1e7 steps, and its automatic beta comes from that budget: 2 * 8.514 / 4882.
     set: {preset: copos-2019, beta: 0.003488}
-    differs: COPOS's search for its step ends at a KL divergence of about 0.0100, where the source's ends at 0.0089.
+    differs: COPOS's search for its step ends at a mean KL divergence of 0.0100, where the source's ends at 0.0088.
   - {method: [TRPO, TRPO+SIL, TRPO+light SIL], set: {timesteps_per_batch: 2048}}
   - {method: [PPO, PPO+SIL, PPO+light SIL], set: {lr: 3e-4}}
 tasks:
