@@ -237,7 +237,8 @@ def _build_loop(
     read += [GetFlat(it.target).op if it.target else tf.zeros([1]) for it in objectives]
     errors, *vectors = compiled(loop, [*fed, *read, *map(tf.identity, fixed.values())])
 
-    outputs, assignments, width = [errors], [], len(_Carried._fields)
+    outputs, width = [errors], len(_Carried._fields)
+    assignments: list[Tensor] = []
     for index, objective in enumerate(objectives):
         own = _Carried(*vectors[index * width : (index + 1) * width])
         outputs += [own.m, own.v, own.sums]

@@ -244,8 +244,8 @@ class ActorCritic(OffPolicyAgent):
         """The policy must fit. If the model's critics do not, as those of another learner may not, ours stay."""
         ours, space = self.variables.read(), self.venv.action_space
         model = model.fitted_to(self.venv)
-        bounds = [[it.low, it.high] for it in (model.action_space, space) if not self.is_discrete]
-        if bounds and not np.allclose(*bounds):
+        theirs = model.action_space
+        if not self.is_discrete and not np.allclose([theirs.low, theirs.high], [space.low, space.high]):
             raise UserError(f"The model {model} was made for other action bounds than this env's. Use its own env.")
 
         policy = {name: value for name, value in model.variables.items() if _is_of_the_policy(name)}
