@@ -19,6 +19,8 @@ CLASSES = {
     "airl": "airl.AirlLearner",
     "bc": "bc.CloningLearner",
     "bco": "bco.BcoLearner",
+    "dagger": "dagger.Dagger",
+    "gaifo": "gaifo.Gaifo",
     "trpo_mpi": "trpo.TrustRegionLearner",
     "ppo2": "ppo.PpoLearner",
     "copos": "copos.CoposLearner",

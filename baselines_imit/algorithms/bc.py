@@ -2,7 +2,8 @@
 
     bc_loss - bc_ent_coef * entropy + bc_l2 * |weights|^2 / 2
 
-where bc_loss is -log pi(a|s), or for Box actions a squared error. The epoch that does best on a validation set is kept.
+where bc_loss is -log pi(a|s), or for Box actions a squared error. After each step, weight decay multiplies the layers'
+weights by 1 - bc_lr * bc_weight_decay. The epoch that does best on a validation set is kept.
 `Cloner` does this for the learner `bc`, for other learners that clone, and for `--pretrained`.
 """
 
@@ -70,6 +71,9 @@ class CloningSettings(DemonstrationSettings, ActorCriticSettings):
     )
     bc_ent_coef: float = setting(0.0, "The weight of the policy's entropy in cloning.")
     bc_l2: float = setting(0.0, "The weight of half the policy's squared weights in cloning.", at_least=0)
+    bc_weight_decay: float = setting(
+        0.0, "Shrink the layers' weights after each step by this times the learning rate, as AdamW does.", at_least=0
+    )
     bc_num_epochs: int | None = setting(
         None,
         "Epochs over the data in one cloning. None: as many as take 20,000 minibatches, but from 10 to 1,000.",
@@ -160,22 +164,37 @@ def count_epochs(settings: CloningSettings, pairs: int) -> int:
     return settings.bc_num_epochs or min(max(10, math.ceil(DEFAULT_MINIBATCHES / minibatches)), 1000)
 
 
-class Cloner:
-    """Fits the policy to actions for the fixed raw observations `obs` [N, ...]."""
+def _is_kernel(variable: Tensor) -> bool:
+    """Biases, gains and the log std are vectors, though some are stored with leading axes of size 1."""
+    return variable.op.name.endswith("/w") or variable.shape[:-1].num_elements() > 1
 
-    def __init__(self, agent: Agent, settings: CloningSettings, obs: np.ndarray) -> None:
-        self.agent, self.settings, self.obs = agent, settings, obs
+
+class Cloner:
+    """Fits the policy to actions for the raw observations `obs` [N, ...], or for those last given to `use`."""
+
+    def __init__(self, agent: Agent, settings: CloningSettings, obs: np.ndarray | None = None) -> None:
+        self.agent, self.settings = agent, settings
         self.rng = agent.streams.shared("cloning")
-        self.training, self.held_out = holdout_split(len(obs), settings.bc_holdout, self.rng)
-        self._spread = obs.std(0, dtype=np.float64) if settings.bc_noise else None
-        advice.check_batch("bc_batch_size", settings.bc_batch_size, len(self.training))
+        self.training = self.held_out = np.zeros(0, int)
+        if obs is not None:
+            self.use(obs)
+            advice.check_batch("bc_batch_size", settings.bc_batch_size, len(self.training))
         with agent.building("cloning"):
             actions = agent.pi.pdtype.sample_placeholder([None])
             inputs, losses = [agent.pi.X, actions], cloning_losses(agent, settings, actions)
             logged = [losses["loss"], losses["error"], losses["entropy"]]
             self.driver = MinibatchDriver("cloning", inputs, losses["total"], MpiAdam(agent.trainable("pi")), logged)
             self._validate = function(inputs, [losses["loss"], losses["error"], losses["misfit"]])
+            factor = tf.placeholder(tf.float32, [])
+            kernels = [it for it in agent.trainable("pi") if _is_kernel(it)]
+            self._shrink = function([factor], [], updates=[tf.assign(it, factor * it) for it in kernels])
         self.forget_best()
+
+    def use(self, obs: np.ndarray) -> None:
+        """Takes these observations from now on, and draws their validation set."""
+        self.obs = obs
+        self.training, self.held_out = holdout_split(len(obs), self.settings.bc_holdout, self.rng)
+        self._spread = obs.std(0, dtype=np.float64) if self.settings.bc_noise else None
 
     def forget_best(self) -> None:
         self.best: dict[str, Any] = {"misfit": None, "weights": None, "epochs_since": 0}
@@ -210,6 +229,8 @@ class Cloner:
             if before_step is not None:
                 before_step(self.training[batch])
             rows.append(self.driver.step([inputs[batch], targets[batch]], stepsize))
+            if settings.bc_weight_decay:
+                self._shrink(max(0.0, 1 - stepsize * settings.bc_weight_decay))
         row = dict(zip(("bc_loss", "bc_error", "bc_entropy"), np.mean(rows, 0).tolist()))
         if len(self.held_out):
             held = [self.agent.inputs(self.obs[self.held_out]), acts[self.held_out]]

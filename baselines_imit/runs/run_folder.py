@@ -26,7 +26,7 @@ _RUN_FILES = re.compile(
 def default_folder(plan: Plan) -> Path:
     alg, settings = plan.options.alg.rpartition(":")[2], plan.settings
     env = re.sub(r"[^\w.-]", "_", plan.options.env)
-    if not settings.imitates:
+    if not (settings.imitates and settings.uses_demonstrations):
         return Path("log", alg, env, f"seed_{settings.seed}")
     data = f"subsample_{settings.data_subsample_freq}/traj_{settings.num_expert_trajs}"
     batch = settings.batch_size(plan.options.num_env or 1) or settings.bc_batch_size
