@@ -24,6 +24,7 @@ CLASSES = {
     "trpo_mpi": "trpo.TrustRegionLearner",
     "ppo2": "ppo.PpoLearner",
     "copos": "copos.CoposLearner",
+    "deepq": "deepq.Deepq",
     "sac": "sac.Sac",
     "td3": "td3.Td3",
     "ddpg": "ddpg.Ddpg",

@@ -9,6 +9,7 @@ from baselines_imit.common.policies import PolicyWithValue, build_policy
 from baselines_imit.common.tf_util import make_session
 from baselines_imit.formats.files import announce, read_model
 from baselines_imit.formats.model_file import ModelFile
+from baselines_imit.formats.q_network import with_action_stream
 from baselines_imit.runtime.errors import UserError
 from baselines_imit.runtime.policy import Policy
 from baselines_imit.runtime.tf import Session, Tensor, tf
@@ -46,6 +47,8 @@ def restore_network(model: ModelFile, session: Session, inputs: Tensor) -> Polic
         ) from None
     with session.as_default(), tf.variable_scope("pi"):
         head: dict[str, Any] = {**model.head, "value_network": None, "shared_layers": 0}
+        if head.pop("dueling", None) is not None:  # a Q-network
+            network = with_action_stream(network, head.pop("hiddens"), head.pop("layer_norm"))
         pi = build_policy(model, network, **head)(observ_placeholder=inputs)
         variables = ScopeVariables(session, "pi")
         saved = {name: value for name, value in model.variables.items() if name.startswith("pi/")}
