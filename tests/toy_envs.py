@@ -183,3 +183,6 @@ gym.envs.register("Pixels-v0", entry_point="toy_envs:Pixels", max_episode_steps=
 gym.envs.register("Match-v0", entry_point="toy_envs:Match", max_episode_steps=10)
 gym.envs.register("Recall-v0", entry_point="toy_envs:Recall")
 gym.envs.register("Corner-v0", entry_point="toy_envs:Corner", max_episode_steps=10)
+gym.envs.register("DiscreteHopper-v0", entry_point="toy_hoppers:DiscreteHopper", max_episode_steps=1000)
+gym.envs.register("GoalHopper-v0", entry_point="toy_hoppers:GoalHopper", max_episode_steps=1000)
+gym.envs.register("Reach-v0", entry_point="toy_hoppers:Reach", max_episode_steps=10)

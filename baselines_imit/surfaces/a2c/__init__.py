@@ -1,4 +1,4 @@
-"""baselines' layers, `a2c.utils`, are in `common/layers.py`."""
+"""The import paths of `--alg=a2c`. Its layers, `a2c.utils`, are in `common/layers.py`."""
 
 from baselines_imit.runtime.redirects import serve_moved_modules
 
