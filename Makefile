@@ -6,7 +6,7 @@ IMAGE ?= baselines_imit:legacy
 # `make install MPI=site` uses the MPI on PATH, and not MPICH's wheel.
 MPI ?= wheel
 # What `make install` brings. `make install-atari` and the like bring one.
-EXTRAS = test lint docs arrow atari box2d video onnx tensorboard mlflow wandb ray stable-baselines old-code
+EXTRAS = test lint docs arrow atari box2d robotics video onnx tensorboard mlflow wandb ray stable-baselines old-code
 # More words for pytest, as in `make test TESTS='tests/runs -x'`.
 TESTS ?=
 

@@ -52,6 +52,7 @@ setup(
         "arrow": ["pyarrow"],
         "atari": ["ale-py", "opencv-python-headless", PYGAME],
         "box2d": [f"Box2D; {BOX2D_WHEEL}", PYGAME],
+        "robotics": [f"gymnasium-robotics; {CURRENT}"],
         "video": ["imageio-ffmpeg", PYGAME],
         "mlflow": [f"mlflow-skinny; {CURRENT}"],
         "ray": [f"ray[tune]; {CURRENT}"],

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import toy_envs
-from algorithms.learner_table import LEARNERS
+from algorithms.learner_table import LEARNERS, TABLE
 from numpy.testing import assert_allclose
 
 from baselines_imit import PPO2, envs, logger, run
@@ -81,7 +81,7 @@ def weights_stay_identical_and_streams_differ(learners=("gail", "copos")):
     """gail's whole episodes make batches of unequal size, and only rank 0 has episodes for SIL."""
     for alg in learners:
         unequal = dict(seed=None, whole_episodes=True, vf_batch_size=8) if alg == "gail" else dict(seed=0)
-        env = make_vec_env("Hopper-v2", "mujoco", 1, 0, reward_scale=-1 if world.rank else 1)
+        env = make_vec_env(TABLE[alg].hopper, "mujoco", 1, 0, reward_scale=-1 if world.rank else 1)
         env = VecNormalize(env)
         env.reset()  # which leaves each rank with statistics of its own
         model = run.get_learn_function(alg)(env=env, num_hidden=8, max_iters=3, **{**LEARNERS[alg], **unequal})
@@ -89,6 +89,8 @@ def weights_stay_identical_and_streams_differ(learners=("gail", "copos")):
         world.check_identical("weights", state["shared"])
         if alg in ("bc", "bco"):  # all ranks hold all their data
             continue
+        if alg == "dagger":  # which draws nothing but its actions
+            state["own"]["draws"] = state["own"]["collector"]["rng"]
         assert model.agent.normalizer.wrapper.ob_rms.count == pytest.approx(model.num_timesteps + 1, abs=0.01)
         own = state["own"]
         for stream in (own["collector"]["rng"], own.get("shuffles") or own["draws"], own["collector"]["obs"]):

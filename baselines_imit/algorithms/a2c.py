@@ -82,7 +82,12 @@ class RmsProp(MpiAdam):
 
 
 def make_driver(
-    inputs: Sequence[Tensor], actions: Tensor, pd: Pd, values: Tensor, variables: Sequence[Tensor], settings: A2cSettings
+    inputs: Sequence[Tensor],
+    actions: Tensor,
+    pd: Pd,
+    values: Tensor,
+    variables: Sequence[Tensor],
+    settings: A2cSettings,
 ) -> MinibatchDriver:
     """Its step takes the policy's `inputs`, the `actions`, A and R. It returns the two losses and the entropy."""
     advantages = tf.placeholder(tf.float32, [None])
@@ -98,14 +103,14 @@ def make_driver(
     return MinibatchDriver("A2C", fed, loss, optimizer, columns, settings.max_grad_norm)
 
 
-class A2c(RoundsDown, OnPolicyLearner):
+class A2c(OnPolicyLearner, RoundsDown):
     Settings: ClassVar[Any] = A2cSettings
     settings: A2cSettings
     counts_each_rank: ClassVar[bool] = False
     episodes_in_means = 100
 
     def __init__(self, env: Env, settings: A2cSettings) -> None:
-        OnPolicyLearner.__init__(self, env, settings)
+        super().__init__(env, settings)
         agent, pi = self.agent, self.agent.pi
         with agent.building("a2c"):
             actions = pi.pdtype.sample_placeholder([None])

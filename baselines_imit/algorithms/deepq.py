@@ -65,7 +65,9 @@ class DeepqSettings(OffPolicySettings):
     dueling: bool = setting(True, "Q is the sum of a state's value and an action's advantage, with layers for each.")
     layer_norm: bool = setting(False, "Normalise the layers of `hiddens`.")
 
-    exploration_fraction: float = setting(0.1, "Epsilon falls from 1 over this share of the run.", at_least=0, main=True)
+    exploration_fraction: float = setting(
+        0.1, "Epsilon falls from 1 over this share of the run.", at_least=0, main=True
+    )
     exploration_final_eps: float = setting(0.02, "The last epsilon.", at_least=0, at_most=1, main=True)
     param_noise: bool = setting(False, "Explore by noise in the weights, as much as epsilon would.")
 

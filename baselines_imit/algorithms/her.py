@@ -54,7 +54,9 @@ class HerSettings(OffPolicyActorCriticSettings):
     total_timesteps: int = setting(
         0, "Stop before this many env steps are passed, on each rank.", at_least=0, aliases=["num_timesteps"], main=True
     )
-    network: Network = with_default(Base, "network", "mlp(num_layers=3, num_hidden=256, activation='relu', init='glorot')")
+    network: Network = with_default(
+        Base, "network", "mlp(num_layers=3, num_hidden=256, activation='relu', init='glorot')"
+    )
     actor_lr: Schedule = setting(1e-3, "The actor's learning rate.", at_least=0, aliases=["pi_lr"], main=True)
     critic_lr: Schedule = setting(1e-3, "The critic's learning rate.", at_least=0, aliases=["Q_lr"], main=True)
     tau: float = setting(0.05, "The fraction of the way that the targets move after a cycle.", at_least=0, at_most=1)
@@ -154,14 +156,14 @@ class Exploring(Policy):
         return np.where(np.isnan(uniform), noisy, uniform).astype(np.float32)
 
 
-class Her(RoundsDown, OffPolicyLearner):
+class Her(OffPolicyLearner, RoundsDown):
     """An iteration is what baselines calls an epoch."""
 
     Settings: ClassVar[Any] = HerSettings
     agent_class: ClassVar[Any] = GoalAgent
 
     def __init__(self, env: Env, settings: HerSettings) -> None:
-        OffPolicyLearner.__init__(self, env, settings)
+        super().__init__(env, settings)
         self.episodes_ended = np.zeros(self.agent.venv.num_envs, int)  # which numbers each env's running episode
         self.own_parts.add(episodes_ended=Attribute(self, "episodes_ended"))
         if not self.agent.venv.apply(lambda it: hasattr(it.unwrapped, "compute_reward"), 0)[0]:
@@ -182,7 +184,9 @@ class Her(RoundsDown, OffPolicyLearner):
         actor_loss = -tf.reduce_mean(q_of_action) + settings.action_l2 * tf.reduce_mean(tf.square(action))
 
         cycle = settings.gradient_steps
-        critic = self.objective("critic_loss", critic_loss, "q/", settings.critic_lr, target_every=cycle, metrics={"q_mean": q})
+        critic = self.objective(
+            "critic_loss", critic_loss, "q/", settings.critic_lr, target_every=cycle, metrics={"q_mean": q}
+        )
         actor = self.objective("actor_loss", actor_loss, "pi/", settings.actor_lr, target_every=cycle)
         return [critic, actor]
 
@@ -227,7 +231,9 @@ class Her(RoundsDown, OffPolicyLearner):
                 "batches [N, goal], and return N rewards."
             )
         if self.settings.clip_pos_returns and rewards.max() > 0:
-            raise UserError("The env gives positive rewards, but values are clipped at 0. Give --clip_pos_returns=False.")
+            raise UserError(
+                "The env gives positive rewards, but values are clipped at 0. Give --clip_pos_returns=False."
+            )
         return rewards
 
     # baselines' metrics.
@@ -249,14 +255,20 @@ class Her(RoundsDown, OffPolicyLearner):
             venv = self.agent.venv if settings.eval_env is None else beneath_scaling(settings.eval_env)[0]
             collector = Collector(venv, settings.n_test_rollouts * settings.train_freq, np.random.default_rng(0))
             rate = _success_rate([collector.collect(actor, deterministic=True)])
-        return {"test/success_rate": math.nan if rate is None else rate, "test/episode": (self.iteration + 1) * episodes}
+        return {
+            "test/success_rate": math.nan if rate is None else rate,
+            "test/episode": (self.iteration + 1) * episodes,
+        }
 
     def columns(self, losses: Metrics, new_episodes: int) -> Metrics:
         row = {**super().columns(losses, new_episodes), "epoch": self.iteration - 1, "train/episode": self.num_episodes}
         agent, scaling = self.agent, self.agent.normalizer.wrapper.ob_scaling()
         if scaling is not None:
             others = np.delete(np.arange(len(scaling.mean)), np.r_[agent.achieved, agent.desired])
-            for name, entries in {"stats_o": others if len(others) else agent.achieved, "stats_g": agent.desired}.items():
+            for name, entries in {
+                "stats_o": others if len(others) else agent.achieved,
+                "stats_g": agent.desired,
+            }.items():
                 row.update({f"{name}/mean": scaling.mean[entries].mean(), f"{name}/std": scaling.std[entries].mean()})
         return row
 

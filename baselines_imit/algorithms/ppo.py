@@ -25,6 +25,7 @@ from baselines_imit.algorithms.sil import SelfImitation, SilSettings
 from baselines_imit.common import explained_variance
 from baselines_imit.common.models import Network
 from baselines_imit.common.mpi_adam import MpiAdam
+from baselines_imit.engine.budgets import RoundsDown, check_one_batch_fits
 from baselines_imit.engine.collector import Batch, flatten
 from baselines_imit.engine.learner import Metrics
 from baselines_imit.engine.minibatch import MinibatchDriver, minibatches
@@ -87,12 +88,7 @@ class PpoSettings(SilSettings, CloningSettings, OnPolicySettings):
         return self.nsteps * num_env
 
     def check_budget(self, num_env: int) -> None:
-        batch = self.batch_size(num_env)
-        if 0 < self.total_timesteps < batch:
-            raise UserError(
-                f"The budget of {self.total_timesteps:,} steps is less than one batch of nsteps x num_env = {batch:,}, "
-                "so nothing would be trained. Raise num_timesteps, or lower nsteps."
-            )
+        check_one_batch_fits(self.total_timesteps, self.batch_size(num_env), "nsteps x num_env", "nsteps")
 
     @classmethod
     def tuned_as_generator(cls, situation: Situation, batch: int) -> dict[str, Any]:
@@ -121,7 +117,7 @@ class PpoSettings(SilSettings, CloningSettings, OnPolicySettings):
             )
 
 
-class PpoLearner(OnPolicyLearner):
+class PpoLearner(OnPolicyLearner, RoundsDown):
     Settings: ClassVar[Any] = PpoSettings
     settings: PpoSettings
     episodes_in_means = 100
@@ -243,22 +239,7 @@ class PpoLearner(OnPolicyLearner):
             observations, *others = [np.concatenate(sequence) for sequence in sequences]
             yield [observations, state, *others]
 
-    # The rest is as in baselines: a budget for each rank that is rounded down, its checkpoints, metrics and model.
-
-    @property
-    def planned_iterations(self) -> int | None:
-        if self.settings.max_episodes:
-            return None
-        return self.settings.max_iters or self.settings.total_timesteps // self.n_batch
-
-    @property
-    def fraction_left(self) -> float:
-        planned = self.planned_iterations
-        if planned is None:
-            return super().fraction_left
-        if self.iteration >= planned:
-            return 0.0
-        return 1 - (self.iteration - self.first_iteration) / (planned - self.first_iteration)
+    # The rest is as in baselines: its checkpoints, metrics and model.
 
     def iterate(self) -> Iterator[PpoLearner]:
         """Saves checkpoints/<update> in the logger's folder. A command saves in its run folder instead."""

@@ -67,7 +67,7 @@ class Ppo1Settings(CloningSettings, OnPolicySettings):
     def tuned_as_generator(cls, situation: Situation, batch: int) -> dict[str, Any]:
         steps = situation.steps_per_rank(batch)
         sizes = {"timesteps_per_actorbatch": steps, "optim_batchsize": steps // 8, "optim_epochs": 8}
-        return {**super().tuned_as_generator(situation, batch), **sizes, "lr": "lambda f: 1e-4 + 7e-4 * f"}
+        return {**super().tuned_as_generator(situation, batch), **sizes, "optim_stepsize": "lambda f: 1e-4 + 7e-4 * f"}
 
 
 class Epochs:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any, Callable, NamedTuple
+from typing import Any, Callable, NamedTuple, Sequence
 
 import numpy as np
 
@@ -38,6 +38,7 @@ class Batch:
     episodes: list[Episode]  # those that ended in this batch
     has_rewards: bool = True  # False if the env gave None, which is stored as 0
     memory: np.ndarray | None = None  # a recurrent policy's state before the first step; None for zeros
+    last_infos: Sequence[dict[str, Any]] = ()  # of the steps that ended an episode
 
     def task_rewards(self) -> np.ndarray:
         if not self.has_rewards:
@@ -190,6 +191,7 @@ class Collector:
             self._returns[env] += rewards[start:, env].sum()
             self._lengths[env] += len(rewards) - start
         batch = Batch(observations[:-1], actions, rewards, next_obs, terminated, truncated, episodes)
+        batch.last_infos = [info for _, _, info in endings]
         self._check_finite(batch.obs, actions, rewards, next_obs)
         rollout.warn_if_endless(self.venv, int(self._lengths.max()))
         self._steps_taken += len(rewards)

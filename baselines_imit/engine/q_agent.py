@@ -7,11 +7,11 @@ from typing import Any, Callable, Mapping
 
 import numpy as np
 
-from baselines_imit.formats.q_network import ACTION_STREAM, q_values, stream
 from baselines_imit.common.tf_util import function
 from baselines_imit.engine.collector import Batch
 from baselines_imit.engine.off_policy_agent import OffPolicyAgent, State
 from baselines_imit.formats.model_file import ModelFile
+from baselines_imit.formats.q_network import ACTION_STREAM, q_values, stream
 from baselines_imit.runtime.gym import Space
 from baselines_imit.runtime.policy import Dense, Layer, Policy
 from baselines_imit.runtime.tf import Tensor, tf

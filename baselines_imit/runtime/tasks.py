@@ -13,6 +13,7 @@ from baselines_imit.runtime import mpi
 from baselines_imit.runtime.errors import UnknownEnvError, UserError, did_you_mean
 from baselines_imit.runtime.gym import gym, registered
 from baselines_imit.runtime.imports import import_extra, import_user_module
+from baselines_imit.runtime.robotics import register_robotics
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,7 @@ V3_TASKS = {
 }
 LIBRARY_TYPES = ("mujoco", "classic_control", "atari", "box2d", "toy_text", "robotics")
 _V1_TO_V2 = {f"{env_id[:-1]}1": env_id for env_id in BUILT_IN if env_id.endswith("-v2")}
+_ROBOTICS = ("Fetch", "HandReach", "HandManipulate", "PointMaze_", "AntMaze_")
 _ATARI_ID = re.compile(r"([A-Z][A-Za-z]*?)(-ram)?(NoFrameskip|Deterministic)?-v([04])")
 
 
@@ -83,6 +85,8 @@ def find_spec(env_id: str) -> tuple[Any, Any]:
         return None, _in_place_of(name)
     if name.startswith("ALE/"):
         import_extra("ale_py", "atari", name)  # registers these ids
+    if name.startswith(_ROBOTICS) and _is_left_to_robotics(name):
+        register_robotics(name)
     others = registered()
     if name in V3_TASKS and (name not in others or family(others[name][1]) == "mujoco"):  # unless a user took the id
         return None, V3_TASKS[name]
@@ -98,6 +102,12 @@ def find_spec(env_id: str) -> tuple[Any, Any]:
             "PongNoFrameskip-v4. For an env of your own, give module:Id, where importing the module registers the id."
         )
     return others[name]
+
+
+def _is_left_to_robotics(env_id: str) -> bool:
+    """Unless a user has registered the id, or on the legacy stack gym has."""
+    _, spec = registered().get(env_id, (None, None))
+    return spec is None or str(spec.entry_point).startswith("gymnasium_robotics")
 
 
 def _atari_game(env_id: str) -> TaskSpec | None:
@@ -144,6 +154,8 @@ def family(spec: Any) -> str:
     parts = entry_point.partition(":")[0].split(".")
     if parts[0] == "ale_py":
         return "atari"
+    if parts[0] == "gymnasium_robotics":
+        return "robotics"
     if parts == ["baselines_imit", "envs", "mujoco_v3"]:
         return "mujoco"
     return parts[2] if parts[0] in ("gym", "gymnasium") and len(parts) > 2 else parts[-1]

@@ -19,7 +19,9 @@ def with_signature(settings: Any, names: str, **defaults: Any) -> Callable[[Lear
     """
     spellings, declared = settings.spellings(), settings.default_values()
     shown = {name: defaults.get(name, declared.get(spellings.get(name))) for name in names.split()}
-    parameters = [inspect.Parameter(name, inspect.Parameter.POSITIONAL_OR_KEYWORD, default=it) for name, it in shown.items()]
+    parameters = [
+        inspect.Parameter(name, inspect.Parameter.POSITIONAL_OR_KEYWORD, default=it) for name, it in shown.items()
+    ]
     signature = inspect.Signature([*parameters, inspect.Parameter("others", inspect.Parameter.VAR_KEYWORD)])
 
     def decorate(call: Learn) -> Learn:

@@ -15,6 +15,7 @@ class Row:
     discrete: str = "--max_iters=25 --max_kl=0.02"  # flags that learn discrete actions, in batches of 512
     metrics: str = "EpThisIter EpisodesSoFar TimeElapsed ev_tdlam_before entloss entropy meankl optimgain surrgain"
     files: tuple = ()  # saved beside each model
+    hopper: str = "Hopper-v2"  # or what stands in for it, with 11 numbers in an observation
     fast: bool = False  # whether `make test` runs it, as one of its family; `make test-slow` runs the others
 
 
@@ -82,6 +83,41 @@ TABLE = {
         files=("reward",),
     ),
     "sqil": Row(REPLAY, learning=REPLAY_LEARNING, discrete="--max_iters=3 --gamma=0.1", metrics=REPLAY_METRICS),
+    "dagger": Row(
+        dict(timesteps_per_batch=120, beta_rounds=3, bc_batch_size=60, bc_noise=0.1, bc_weight_decay=0.1),
+        learning="--max_iters=3 --expert_trajs_path=None --expert_policy=expert",
+        discrete="--max_iters=2",
+        metrics="EpThisIter EpisodesSoFar TimeElapsed bc_loss beta dataset_size",
+    ),
+    "gaifo": Row(ADVERSARIAL, discrete="", files=("reward",)),
+    "a2c": Row(
+        dict(nsteps=60, lr="lambda f: 1e-3 * f"),
+        batch="nsteps",
+        learning="--max_iters=150 --gamma=0.5 --lr=1e-2",
+        discrete="--max_iters=40 --preset=tuned --lr=2e-2 --lrschedule=constant",
+        metrics="explained_variance fps nupdates policy_entropy total_timesteps value_loss",
+    ),
+    "ppo1": Row(
+        dict(timesteps_per_actorbatch=120, optim_epochs=2, schedule="linear", anneal_clip=True),
+        learning="--max_iters=20 --gamma=0.5 --optim_stepsize=2e-3 --optim_epochs=4",
+        discrete="--max_iters=12 --optim_stepsize=1e-3",
+        metrics="EpThisIter EpisodesSoFar TimeElapsed ev_tdlam_before loss_ent loss_kl loss_pol_entpen loss_pol_surr "
+        "loss_vf_loss",
+    ),
+    "deepq": Row(
+        dict(REPLAY, hiddens=[8], prioritized_replay=True, param_noise=True, callback_each_step=False),
+        learning="",
+        discrete="--max_iters=16 --learning_starts=500",
+        metrics="EpThisIter EpisodesSoFar TimeElapsed episodes n_updates q_mean steps td_loss",
+        hopper="toy_envs:DiscreteHopper-v0",
+    ),
+    "her": Row(
+        dict(REPLAY, gamma=0.9, n_test_rollouts=0),
+        learning="",
+        discrete="",
+        metrics=f"{REPLAY_METRICS} epoch stats_g/mean stats_o/std test/episode test/success_rate train/success_rate",
+        hopper="toy_envs:GoalHopper-v0",
+    ),
     # The examples of the guide to extending.
     "examples.lsgail:LsGail": Row(dict(ADVERSARIAL, target=1.5), discrete=MATCHING, files=("reward",)),
     "examples.expected_sarsa:ExpectedSarsa": Row(
@@ -110,7 +146,7 @@ def settings_of(alg):
 
 def takes_discrete_actions(alg):
     if not TABLE[alg].discrete:
-        pytest.skip("its actions are continuous")
+        pytest.skip("its actions are continuous, or it does not see them")
 
 
 def batch_flags(alg, steps):

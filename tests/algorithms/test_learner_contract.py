@@ -17,6 +17,7 @@ from baselines_imit import envs, logger, registry, run
 from baselines_imit.callbacks import BaseCallback
 from baselines_imit.common.cmd_util import make_vec_env
 from baselines_imit.common.vec_env import VecNormalize
+from baselines_imit.common.wrappers import flatten_dicts
 from baselines_imit.demos import rollout
 
 
@@ -32,10 +33,12 @@ def takes_env_steps(alg):
 
 def column(row, name):
     """By TRPO's name for it."""
-    return row.get(name, row.get({"TimestepsSoFar": "misc/total_timesteps"}.get(name, name.lower())))
+    others = ["misc/total_timesteps", "total_timesteps"] if name == "TimestepsSoFar" else [name.lower()]
+    return next(row[it] for it in (name, *others) if it in row)
 
 
-def small_learner(alg, env_id="Hopper-v2", seed=0, **kwargs):
+def small_learner(alg, env_id=None, seed=0, **kwargs):
+    env_id = env_id or TABLE[alg].hopper
     env = VecNormalize(make_vec_env(env_id, "any", 2, seed, force_dummy=True))
     kwargs = kwargs if {"max_iters", "total_timesteps"} & set(kwargs) else {"max_iters": 0, **kwargs}
     settings = dict(seed=seed, env_id=env_id, num_hidden=8, **LEARNERS[alg])
@@ -68,7 +71,7 @@ def trained(alg, tmp_path_factory):
     folder, before = tmp_path_factory.mktemp("trained"), os.getcwd()
     os.chdir(folder)
     with mock.patch.object(logger.Logger, "CURRENT", logger.Logger(None, [])):
-        result = train_and_save_midway(alg, "Hopper-v2", folder)
+        result = train_and_save_midway(alg, TABLE[alg].hopper, folder)
     os.chdir(before)
     return result
 
@@ -91,7 +94,7 @@ def test_a_seed_fixes_the_run_and_leaves_global_state_alone(alg, trained):
 
 
 def test_resumes_exactly_from_a_saved_state(alg, trained):
-    assert_resumes(alg, "Hopper-v2", trained)
+    assert_resumes(alg, TABLE[alg].hopper, trained)
 
 
 @pytest.mark.slow
@@ -116,7 +119,8 @@ def test_reloads_to_the_same_actions(alg, trained):
     warm = small_learner(alg, seed=5, init_path="model")
     assert_same_tree(warm.agent.state(), model.agent.state())
     scaled = model.agent.normalizer.wrapper.normalize_obs(obs)
-    np.testing.assert_allclose(warm.step(scaled, stochastic=False)[0].clip(-1, 1), model.predict(obs)[0], atol=1e-6)
+    actions = warm.step(scaled, stochastic=False)[0]
+    np.testing.assert_allclose(actions if alg == "deepq" else actions.clip(-1, 1), model.predict(obs)[0], atol=1e-6)
 
 
 def test_the_callback_runs_before_each_iteration_and_once_more(alg, trained):
@@ -134,7 +138,7 @@ def test_a_budget_of_steps_with_baselines_hooks_and_a_save_path(alg):
     assert small_learner(alg, total_timesteps=budget, save_path="saved", **hooks).num_timesteps == 240
     assert calls == ["init", 1, 2]
     assert Path("saved").is_dir() == settings_of(alg).save_path_is_folder
-    assert baselines_imit.load_policy("saved").predict(np.zeros(11))[0].shape == (3,)
+    assert baselines_imit.load_policy("saved").predict(np.zeros(11))[0].shape == (() if alg == "deepq" else (3,))
 
 
 @pytest.mark.slow
@@ -155,8 +159,9 @@ def test_obeys_a_callback_at_every_step(alg):
         def _on_step(self):
             names = self.locals
             assert self.num_timesteps == 2 * self.n_calls
+            dtype = self.training_env.action_space.dtype
             assert names["new_obs"].shape == (2, 11)
-            assert np.abs(names["clipped_actions"]).max() <= 1
+            assert all(map(self.training_env.action_space.contains, names["clipped_actions"].astype(dtype)))
             assert names["values"].shape == names["log_probs"].shape == names["rewards"].shape == names["dones"].shape
             self.weights = self.model.agent.variables.read()
             return self.n_calls < 70
@@ -174,9 +179,9 @@ def test_obeys_a_callback_at_every_step(alg):
 @pytest.mark.slow
 def test_as_a_generator_it_keeps_the_evaluation_env_scaled_and_frozen(alg, trained):
     takes_env_steps(alg)
-    has_noise = getattr(settings_of(alg), "stochastic_actor", True)  # without it, Hopper stands for long
+    has_noise = getattr(settings_of(alg), "stochastic_actor", alg not in ("deepq", "dagger"))  # or Hopper stands long
     limit = {} if has_noise else {"max_episode_steps": 50}
-    eval_env = VecNormalize(make_vec_env("Hopper-v2", "any", 1, 7, env_kwargs=limit))
+    eval_env = VecNormalize(make_vec_env(TABLE[alg].hopper, "any", 1, 7, env_kwargs=limit))
     steps = small_learner(alg, seed=1, max_iters=4, eval_env=eval_env, make_eval_env=lambda: eval_env)
     with logger.scoped_configure("logs", ["csv"]):
         for count, model in enumerate(steps, 1):
@@ -189,7 +194,7 @@ def test_as_a_generator_it_keeps_the_evaluation_env_scaled_and_frozen(alg, train
 
 def test_the_run_folder_and_the_true_return(alg):
     takes_env_steps(alg)
-    flags = "--env=Hopper-v2 --max_iters=3 --reward_scale=7 --num_eval=2 --eval_interval=1 --log_path=run"
+    flags = f"--env={TABLE[alg].hopper} --max_iters=3 --reward_scale=7 --num_eval=2 --eval_interval=1 --log_path=run"
     flags += " --save_interval=1"
     flags += " --bc_num_epochs=1" if settings_of(alg).has_setting("bc_num_epochs") else ""
     model = run.main([f"--alg={alg}", *batch_flags(alg, 192), *flags.split()])
@@ -215,12 +220,15 @@ def test_the_run_folder_and_the_true_return(alg):
     scores = [
         [
             it.episode_return
-            for it in rollout.run_episodes(baselines_imit.load_policy("run", stats), envs.make("Hopper-v2"), 2)
+            for it in rollout.run_episodes(
+                baselines_imit.load_policy("run", stats), flatten_dicts(envs.make(TABLE[alg].hopper)), 2
+            )
         ]
         for stats in (None, "run/rms-2", "run/rms-0")
     ]
     assert scores[0] == [
-        it.episode_return for it in rollout.run_episodes(model.agent.actor(), envs.make("Hopper-v2"), 2)
+        it.episode_return
+        for it in rollout.run_episodes(model.agent.actor(), flatten_dicts(envs.make(TABLE[alg].hopper)), 2)
     ]
     assert scores[0] == pytest.approx(scores[1], rel=1e-4)
     assert (scores[0] != scores[2]) == (alg != "bco")  # whose statistics are the demonstrations'

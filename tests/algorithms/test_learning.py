@@ -27,6 +27,8 @@ def error_on_follow(alg, more=""):
     task = "--env=toy_envs:Follow-v0"
     if settings_of(alg).imitates:
         task = f"--env=toy_envs:FollowMisled{'Echo' if sees_only_states else ''}-v0 --expert_trajs_path=demos"
+    if settings_of(alg).has_setting("expert_policy"):
+        train("bc", f"{task} {TABLE['bc'].learning} --save_path=expert", 0)
     model = train(alg, f"{task} {TABLE[alg].learning} {more}", 256)
     obs = np.linspace(-1, 1, 21)[:, None]
     return np.abs(model.predict(np.hstack([obs, 0 * obs]) if sees_only_states else obs)[0] - obs).mean()
@@ -44,6 +46,8 @@ def agreement_on_match(alg, more=""):
 
 @pytest.mark.parametrize("alg", every_learner())
 def test_learns_continuous_actions(alg):
+    if not TABLE[alg].learning:
+        pytest.skip("it cannot take Follow; its own tests have its learning")
     assert error_on_follow(alg) < 0.2
 
 

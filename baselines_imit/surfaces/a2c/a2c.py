@@ -61,7 +61,9 @@ class Model:
 
         pi, variables = self.train_model, tf.trainable_variables(f"{scope.name}/")
         inputs = [pi.X] if self.initial_state is None else [pi.X, pi.S, pi.M]
-        settings = A2cSettings(ent_coef=ent_coef, vf_coef=vf_coef, max_grad_norm=max_grad_norm, alpha=alpha, epsilon=epsilon)
+        settings = A2cSettings(
+            ent_coef=ent_coef, vf_coef=vf_coef, max_grad_norm=max_grad_norm, alpha=alpha, epsilon=epsilon
+        )
         actions = pi.pdtype.sample_placeholder([None])
         self._driver = make_driver(inputs, actions, pi.pd, tf.reshape(pi.vf, [-1]), variables, settings)
         self._learning_rate, self._steps = Scheduler(lr, total_timesteps, lrschedule), 0

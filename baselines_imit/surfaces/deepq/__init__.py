@@ -8,7 +8,17 @@ from .build_graph import build_act, build_train
 from .deepq import learn, load_act
 from .replay_buffer import PrioritizedReplayBuffer, ReplayBuffer
 
-__all__ = ["PrioritizedReplayBuffer", "ReplayBuffer", "build_act", "build_train", "learn", "load", "load_act", "models", "wrap_atari_dqn"]
+__all__ = [
+    "PrioritizedReplayBuffer",
+    "ReplayBuffer",
+    "build_act",
+    "build_train",
+    "learn",
+    "load",
+    "load_act",
+    "models",
+    "wrap_atari_dqn",
+]
 
 load = load_act  # its name until August 2018
 

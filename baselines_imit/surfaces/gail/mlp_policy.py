@@ -21,6 +21,7 @@ class MlpPolicy:
     """Normalised observations, and then one tanh network for the value `vpred` and one for the distribution `pd`."""
 
     recurrent = False
+    logstd_name = "logstd"
 
     def __init__(self, name: str, reuse: bool = False, *args: Any, **kwargs: Any) -> None:
         with tf.variable_scope(name, reuse=reuse) as scope:
@@ -40,13 +41,13 @@ class MlpPolicy:
         def network(part: str, size: int, last_scale: float) -> Tensor:
             x = normalised
             for number in range(1, num_hid_layers + 1):
-                x = tf.tanh(dense(x, hid_size, f"{part}fc{number}", tf_util.normc_initializer(1.0)))
-            return dense(x, size, f"{part}final", tf_util.normc_initializer(last_scale))
+                x = tf.tanh(self.layer(x, hid_size, part, f"fc{number}", 1.0))
+            return self.layer(x, size, part, "final", last_scale)
 
         self.vpred = network("vf", 1, 1.0)[:, 0]
         if gaussian_fixed_var and isinstance(ac_space, spaces.Box):
             mean = network("pol", ac_space.shape[0], 0.01)
-            logstd = tf.get_variable("logstd", [1, ac_space.shape[0]], initializer=tf.zeros_initializer())
+            logstd = tf.get_variable(self.logstd_name, [1, ac_space.shape[0]], initializer=tf.zeros_initializer())
             self.pd = self.pdtype.pdfromflat(tf.concat([mean, tf.zeros_like(mean) + logstd], 1))
         else:
             self.pd = self.pdtype.pdfromflat(network("pol", self.pdtype.param_shape()[0], 0.01))
@@ -54,6 +55,9 @@ class MlpPolicy:
         self.state_out: list[Tensor] = []
         self.ac = tf_util.switch(stochastic, self.pd.sample(), self.pd.mode())
         self._act = tf_util.function([stochastic, ob], [self.ac, self.vpred])
+
+    def layer(self, x: Tensor, size: int, part: str, name: str, gain: float) -> Tensor:
+        return dense(x, size, part + name, tf_util.normc_initializer(gain))
 
     def act(self, stochastic: bool, ob: np.ndarray) -> tuple[np.ndarray, float]:
         """The action and the value for one observation."""

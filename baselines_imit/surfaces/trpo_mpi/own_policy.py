@@ -69,12 +69,13 @@ class Update:
 class Progress:
     """Counts the finished episodes of all ranks. Iterating gives each iteration's number until the limit is met."""
 
-    def __init__(self, max_timesteps: float, max_episodes: int, max_iters: int) -> None:
+    def __init__(self, max_timesteps: float, max_episodes: int, max_iters: int, window: int = 40) -> None:
+        """The logged means are over the last `window` episodes."""
         self._limits = np.array([max_timesteps, max_episodes, max_iters])
         if np.count_nonzero(self._limits > 0) != 1:
             raise UserError("Give exactly one of max_timesteps, max_episodes and max_iters.")
         self.timesteps_so_far = self.episodes_so_far = self.iters_so_far = 0
-        self._recent: dict[str, Any] = collections.defaultdict(lambda: collections.deque(maxlen=40))
+        self._recent: dict[str, Any] = collections.defaultdict(lambda: collections.deque(maxlen=window))
         self._started = time.monotonic()
 
     def counts(self) -> dict[str, int]:
