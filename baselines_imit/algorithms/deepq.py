@@ -96,7 +96,7 @@ class DeepqSettings(OffPolicySettings):
         self.hiddens = [int(width) for width in mlp(num_hidden=list(self.hiddens)).function.sizes]  # type: ignore[attr-defined]
 
     def head(self) -> dict[str, Any]:
-        return {"hiddens": self.hiddens, "dueling": self.dueling, "layer_norm": self.layer_norm}
+        return {"hiddens": str(self.hiddens), "dueling": self.dueling, "layer_norm": self.layer_norm}
 
     def without_effect(self, action_space: Space) -> dict[str, str]:
         reasons = super().without_effect(action_space)
@@ -287,7 +287,7 @@ def baselines(situation: Situation) -> dict[str, Any]:
 
 
 def tuned(situation: Situation) -> dict[str, Any]:
-    """This project's: small networks, and gradient steps in long runs, which are compiled. The last weights are kept."""
+    """This project's: small networks, long runs of gradient steps, which are compiled, and the last weights."""
     shared = {"print_freq": 0, "checkpoint_freq": None, "bootstrap_timeouts": True}
     if situation.has_images:
         return {**baselines(situation), **shared}

@@ -74,7 +74,7 @@ class HerSettings(OffPolicyActorCriticSettings):
     clip_pos_returns: bool = setting(True, "Clip y from above at 0.")
     noise_eps: float = setting(0.2, "The std of the noise on actions, in half their range.", at_least=0)
     random_eps: float = setting(0.3, "The probability of a uniform action.", at_least=0, at_most=1)
-    norm_eps: float = setting(0.01, "The root of what is added to an observation's variance.", above=0)
+    norm_eps: float = setting(0.01, "The least std by which an observation's entry is divided.", above=0)
     norm_clip: float = setting(5.0, "Normalised observations are clipped to this.", above=0)
     n_test_rollouts: int = setting(10, "Episodes with no noise after each iteration, for each env.", at_least=0)
 
@@ -127,13 +127,16 @@ class GoalAgent(ActorCritic):
         self.achieved, self.desired = goal_entries(self.venv.observation_space)
         if settings.start_model is None:
             wrapper = self.normalizer.wrapper
-            wrapper.norm_obs, wrapper.epsilon, wrapper.clipob = True, settings.norm_eps**2, settings.norm_clip
+            wrapper.norm_obs, wrapper.clipob = True, settings.norm_clip
 
     def update_statistics(self, obs: np.ndarray) -> None:
         obs, totals = obs.copy(), np.floor(np.arange(len(obs) + 1) * self.settings.relabelled_share)
         chosen = np.diff(totals) > 0  # evenly spread
         obs[chosen, self.desired] = obs[chosen, self.achieved]
         super().update_statistics(obs)
+        statistics = self.normalizer.wrapper.ob_rms
+        if statistics is not None:
+            statistics.var = np.maximum(statistics.var, self.settings.norm_eps**2)
 
 
 class Exploring(Policy):

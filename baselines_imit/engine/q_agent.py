@@ -38,9 +38,9 @@ class QAgent(OffPolicyAgent):
 
     def q(self, state: State, target: bool = False) -> Tensor:
         """[N, actions]."""
-        latent = self._latent(state, target)
+        latent, settings, actions = self._latent(state, target), self.settings, int(self.venv.action_space.n)
         with self.scope(target):
-            return q_values(latent, int(self.venv.action_space.n), **self.settings.head())
+            return q_values(latent, actions, settings.hiddens, settings.dueling, settings.layer_norm)
 
     def action_layers(self, variables: Mapping[str, np.ndarray]) -> list[Layer]:
         """Those after the network."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from typing import Any
 
 from baselines_imit.common.models import make_network
@@ -48,7 +49,7 @@ def restore_network(model: ModelFile, session: Session, inputs: Tensor) -> Polic
     with session.as_default(), tf.variable_scope("pi"):
         head: dict[str, Any] = {**model.head, "value_network": None, "shared_layers": 0}
         if head.pop("dueling", None) is not None:  # a Q-network
-            network = with_action_stream(network, head.pop("hiddens"), head.pop("layer_norm"))
+            network = with_action_stream(network, json.loads(head.pop("hiddens")), head.pop("layer_norm"))
         pi = build_policy(model, network, **head)(observ_placeholder=inputs)
         variables = ScopeVariables(session, "pi")
         saved = {name: value for name, value in model.variables.items() if name.startswith("pi/")}
