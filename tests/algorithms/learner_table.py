@@ -94,12 +94,12 @@ TABLE = {
         dict(nsteps=60, lr="lambda f: 1e-3 * f"),
         batch="nsteps",
         learning="--max_iters=150 --gamma=0.5 --lr=1e-2",
-        discrete="--max_iters=40 --preset=tuned --lr=2e-2 --lrschedule=constant",
+        discrete="--max_iters=60 --preset=tuned --alpha=0.5 --epsilon=1e-8 --lrschedule=constant",
         metrics="explained_variance fps nupdates policy_entropy total_timesteps value_loss",
     ),
     "ppo1": Row(
         dict(timesteps_per_actorbatch=120, optim_epochs=2, schedule="linear", anneal_clip=True),
-        learning="--max_iters=20 --gamma=0.5 --optim_stepsize=2e-3 --optim_epochs=4",
+        learning="--max_iters=40 --gamma=0.5 --optim_stepsize=5e-3 --optim_epochs=4",
         discrete="--max_iters=12 --optim_stepsize=1e-3",
         metrics="EpThisIter EpisodesSoFar TimeElapsed ev_tdlam_before loss_ent loss_kl loss_pol_entpen loss_pol_surr "
         "loss_vf_loss",

@@ -23,7 +23,7 @@ def her(env, **settings):
 def test_a_priority_is_the_error_of_the_papers_target(double_q):
     small = dict(train_freq=100, learning_starts=0, lr=0.03, gradient_steps=5, num_hidden=8, max_iters=1)
     model = deepq(gamma=0.9, double_q=double_q, prioritized_replay=True, prioritized_replay_alpha=1, **small)
-    agent, drawn = model.agent, model.replay.take(np.arange(32))
+    agent, drawn = model.agent, model.replay.take(np.argsort(~model.replay.columns["terminated"][:100])[:32])
     weights = agent.variables.read()
     q, next_q = agent.distribution(drawn["obs"]), agent.distribution(drawn["next_obs"])
     agent.variables.write({**weights, **{k[len("target/") :]: v for k, v in weights.items() if "target/" in k}})
@@ -35,7 +35,9 @@ def test_a_priority_is_the_error_of_the_papers_target(double_q):
     rows, chosen = np.arange(32), (next_q if double_q else target_q).argmax(1)
     y = drawn["rewards"] + 0.9 * ~drawn["terminated"] * target_q[rows, chosen]
     model.descend(drawn, 1.0)
-    np.testing.assert_allclose(model.replay.state()["masses"][:32], np.abs(q[rows, drawn["acts"]] - y), atol=1e-4)
+    np.testing.assert_allclose(
+        model.replay.state()["masses"][drawn["rows"]], np.abs(q[rows, drawn["acts"]] - y), atol=1e-4
+    )
 
 
 @pytest.mark.slow

@@ -59,7 +59,7 @@ def test_a2c_steps_as_tensorflows_rmsprop_does(session):
 
 @pytest.mark.slow
 def test_a2c_trains_a_recurrent_network_and_a_policy_class(session):
-    settings = dict(nlstm=8, lr=0.05, log_interval=1000, nsteps=6, lrschedule="constant")
+    settings = dict(nlstm=8, lr=0.02, alpha=0.9, ent_coef=0, log_interval=1000, nsteps=6, lrschedule="constant")
     model = a2c.learn(
         "lstm", make_vec_env("toy_envs:Recall-v0", "any", 8, 0, force_dummy=True), 0, total_timesteps=14_420, **settings
     )
