@@ -69,6 +69,8 @@ def write_the_readers_files(page):
     "page", [it for it in PAGES if it.parent.name != "data" and commands(it)], ids=lambda it: it.stem
 )
 def test_a_pages_commands_run(page, monkeypatch):
+    if "FetchReach" in str(commands(page)):
+        pytest.importorskip("gymnasium_robotics")
     write_the_readers_files(page)
     monkeypatch.syspath_prepend(Path.cwd())
     for program, *words in commands(page):
