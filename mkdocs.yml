@@ -64,6 +64,7 @@ nav:
       - learners.md
   - Results:
       - results.md
+      - more-results.md
       - performance.md
   - Reference:
       - reference.md

@@ -173,6 +173,8 @@ def tuned(situation: Situation) -> dict[str, Any]:
         "lam": 0.95,
         "ent_coef": 0.0,
         "lr": 2e-3,
+        "alpha": 0.9,  # the mean square starts at 1, and with 0.99 takes a thousand steps to forget that
+        "epsilon": 1e-8,
     }
 
 
