@@ -59,10 +59,15 @@ class Contents:
         read = unpickle.load if self.container == "pickle" else _npy
         values, stored = [], self.path.stat().st_size
         with _decoding():
-            while self.file.read(1).strip():
-                self.file.seek(-1, io.SEEK_CUR)
+            while self._another_follows():
                 values.append(read(self.file, stored))
         return values
+
+    def _another_follows(self) -> bool:
+        """Other bytes after the last value, such as padding, are ignored, as pickle and NumPy ignore them."""
+        start = self.file.read(64)
+        self.file.seek(-len(start), io.SEEK_CUR)
+        return start.startswith(b"\x93NUMPY") or _PICKLE_START.match(start) is not None
 
 
 class Lazy(Mapping[str, Any]):

@@ -38,6 +38,7 @@ def test_svgd(session, n):
 
 
 @pytest.mark.parametrize("recording", ["Hopper-v2", "Hopper-v2_logsumexp", "CartPole-v1", "MountainCar-v0"])
+@pytest.mark.slow
 def test_the_classifier_of_bgail(session, recording):
     data, (env_id, _, logsumexp) = golden(f"bgail_classifier_{recording}"), recording.partition("_")
     settings = AdversarialSettings(

@@ -23,6 +23,7 @@ def linear(noise=0.0, episodes=20):
     return [Trajectory(it, 90 + 8000 * it[:, :1] + rng.normal(0, noise, (30, 1))) for it in obs]
 
 
+@pytest.mark.slow
 def test_it_needs_no_env_and_minds_no_units(refused, inspect):
     rows = [f"{e},{x},{y},{a}" for e, it in enumerate(linear()) for (x, y), (a,) in zip(it.obs, it.acts)]
     Path("robot.csv").write_text("\n".join(["episode,x,y,angle", *rows]))
@@ -94,6 +95,7 @@ def test_a_fraction_of_the_episodes(refused):
 
 
 @pytest.mark.parametrize("flags", ["--alg=gail", "--alg=ppo2", "--alg=copos", "--alg=gail --preset=bgail-2018"])
+@pytest.mark.slow
 def test_pre_training_is_scored_and_then_protected(flags, capsys):
     batch = "--nsteps=64" if "ppo2" in flags else "--timesteps_per_batch=64"
     cloning = "--pretrained --bc_num_epochs=30 --num_expert_trajs=10 --pretrain_warmup=2 --pretrain_std=0.25"
@@ -131,6 +133,7 @@ def test_bco_is_right_with_many_envs():
     assert (model.iteration, model.num_timesteps) == (1, 1000)
 
 
+@pytest.mark.slow
 def test_bco_caches_its_exploration_and_its_inverse_model(refused):
     save_demonstrations("demos", [Trajectory(it.obs, None) for it in load_demonstrations(CARTPOLE_DEMONSTRATIONS)])
     flags = "--alg=bco --env=CartPole-v1 --expert_trajs_path=demos --bco_alpha=0 --bco_expl_steps=300 --bc_num_epochs=1"

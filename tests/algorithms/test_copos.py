@@ -98,6 +98,7 @@ def test_with_beta_auto_the_entropy_follows_its_line_within_the_kl_bound():
     assert_allclose(train("Pendulum-v0", total_timesteps=50 * 200), np.linspace(first, -first, 51)[1:], atol=1e-3)
 
 
+@pytest.mark.slow
 def test_a_constant_beta_is_exact_for_box_actions_and_a_bound_for_discrete_ones():
     assert_allclose(np.diff(train("Hopper-v2", max_iters=5, beta=0.03, epsilon=0.02)), -0.03, atol=1e-4)
     bounded, free = (train("CartPole-v1", max_iters=8, beta=beta) for beta in (0.003, 0))
@@ -106,6 +107,7 @@ def test_a_constant_beta_is_exact_for_box_actions_and_a_bound_for_discrete_ones(
 
 
 @pytest.mark.parametrize("seed", range(3))
+@pytest.mark.slow
 def test_a_discrete_policy_moves_when_only_the_entropy_bound_holds_it(seed):
     env = envs.make("CartPole-v1")
     env.seed(seed)

@@ -90,6 +90,7 @@ def test_a_loss_that_is_not_finite_is_named_and_leaves_the_last_good_model():
 
 
 @pytest.mark.parametrize(("network", "low", "high"), [("lstm(nlstm=16)", 0.99, 1), ("mlp", 0.3, 0.7)])
+@pytest.mark.slow
 def test_only_memory_solves_a_memory_task(evaluate, network, low, high):
     env = "--env=toy_envs:Recall-v0"
     flags = (
@@ -102,6 +103,7 @@ def test_only_memory_solves_a_memory_task(evaluate, network, low, high):
     assert low <= evaluate_policy(model, make_vec_env(toy_envs.Recall, 3, seed=0), 50)[0] <= high
 
 
+@pytest.mark.slow
 def test_a_recurrent_policy_is_trained_on_what_it_computed_while_acting():
     """Episodes of 5 steps run across batches of 7, and time runs out in each."""
     env = make_vec_env("Pendulum-v0", 2, seed=0, env_kwargs={"max_episode_steps": 5})
@@ -132,6 +134,7 @@ def test_a_recurrent_policy_is_trained_on_what_it_computed_while_acting():
     assert_allclose(in_one_call, [values, neglogp], atol=1e-5)
 
 
+@pytest.mark.slow
 def test_cnn_learns_an_image_task():
     model = learn(env=toy_envs.Corner(), network="cnn", seed=0, nsteps=128, max_iters=10, gamma=0, lr=1e-3)
     assert evaluate_policy(model, envs.make("toy_envs:Corner-v0"))[0] > 9
@@ -140,6 +143,7 @@ def test_cnn_learns_an_image_task():
 
 
 @pytest.mark.parametrize("network", ["conv_only", "impala_cnn", "cnn_lstm(nlstm=4)", "cnn_lnlstm(nlstm=4)"])
+@pytest.mark.slow
 def test_every_network_trains_and_reloads(network):
     env = envs.make("toy_envs:Corner-v0")
     model = learn(env=env, network=network, seed=0, nsteps=8, nminibatches=1, noptepochs=1)
@@ -152,6 +156,7 @@ def test_every_network_trains_and_reloads(network):
 
 
 @needs("ale_py")
+@pytest.mark.slow
 def test_cnn_runs_on_atari():
     game = "Tetris" if IS_OLD_GYM else "Pong"
     flags = "--num_env=2 --nsteps=8 --max_iters=2 --max_episode_steps=10 --num_eval=1 --log_path=run"

@@ -41,6 +41,7 @@ def test_the_loss_is_the_papers():
         assert loss == pytest.approx(0.3 * terms.sum() / max(64, np.count_nonzero(gains[:rows])), rel=1e-4)
 
 
+@pytest.mark.slow
 def test_it_alone_can_learn_and_a_fraction_spaces_its_steps():
     env, learn_trpo = envs.make("toy_envs:Match-v0", max_episode_steps=1), run.get_learn_function("trpo_mpi")
     frozen = dict(env=env, seed=0, timesteps_per_batch=300, max_kl=1e-9, vf_iters=0, lr=0.01)

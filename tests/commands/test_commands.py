@@ -139,6 +139,7 @@ def test_a_mistake_gets_one_message_and_creates_nothing(refused, flags, cause):
     assert names_in(".") == []
 
 
+@pytest.mark.slow
 def test_default_folders_are_never_reused():
     train()
     train()
@@ -174,12 +175,14 @@ def test_a_folder_in_use_is_refused(refused):
         ("--save_interval=0 --keep_last=1 --store_ckpt", [0, 1, 2, 3, 4]),
     ],
 )
+@pytest.mark.slow
 def test_saved_iterations_can_be_thinned(flags, kept):
     clone("--max_iters=5", "--log_path=run", *flags.split())
     assert names_in("run", "*-[0-9]") == [f"{kind}-{i}" for kind in ("model", "rms") for i in kept]
     assert Path("run/model-final").exists()
 
 
+@pytest.mark.slow
 def test_a_runs_config_repeats_it():
     train("--log_path=first", "--max_iters=2", "--num_hidden=[8,4]", "--activation=tf.nn.elu", "--seed=4", alg="gail")
     run.main(["--config=first/config.json", "--log_path=second"])

@@ -122,6 +122,7 @@ def test_a_folder_says_when_its_model_is_not_a_finished_one(capsys, refused):
     )
 
 
+@pytest.mark.slow
 def test_a_run_with_its_own_env_and_network_its_checkpoints_and_its_reward(capsys, evaluate, refused, monkeypatch):
     recorded("by_name")
     run.main(["--alg=gail", *TINY, "--max_iters=11", "--expert_trajs_path=demos.npz", "--network=lab:tiny"])

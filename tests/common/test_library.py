@@ -87,6 +87,7 @@ def test_graph_helpers(session):
         U.adjust_shape(batch, np.zeros((3, 2)))
 
 
+@pytest.mark.slow
 def test_a_function_in_a_session_of_its_own(session):
     @U.in_session
     def latent_shape():
@@ -157,6 +158,7 @@ def test_a_forks_own_distribution_type_takes_the_place_of_ours(monkeypatch, sess
     assert pd.sample().shape.as_list() == [5, 4]
 
 
+@pytest.mark.slow
 def test_an_lstm_over_a_list_of_steps_is_the_one_that_models_use(session):
     x, starts = tf.constant(ROWS, tf.float32), tf.constant(np.arange(12) % 5 == 0, tf.float32)
     state = tf.ones([3, 8])

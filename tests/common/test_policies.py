@@ -40,6 +40,7 @@ def test_activations_agree(session, name):
         ("CartPole-v1", dict(num_layers=0)),
     ],
 )
+@pytest.mark.slow
 def test_the_actor_samples_the_distribution_that_is_trained(env_id, kwargs):
     model, obs = shaken(env_id, **kwargs)
     actor = model.agent.actor()
@@ -76,6 +77,7 @@ def test_a_registered_network_trains_and_reloads(monkeypatch):
         load_policy("model")
 
 
+@pytest.mark.slow
 def test_a_convolutional_network_trains_and_reloads():
     env = envs.make("toy_envs:Pixels-v0", max_episode_steps=3)  # so that every fifth sample shows all its images
     model = learn(env=env, network="cnn_small", seed=0, max_iters=10, timesteps_per_batch=50, max_kl=0.1, gamma=0)

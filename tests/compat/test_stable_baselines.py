@@ -36,6 +36,7 @@ def test_without_it_the_command_that_installs_it_is_named(refused, monkeypatch):
 @pytest.mark.parametrize(
     "alg", [pytest.param(it, marks=[] if it == "sb.ppo2" else pytest.mark.slow) for it in registry.STABLE_BASELINES]
 )
+@pytest.mark.slow
 def test_it_trains_in_a_run_folder_whose_model_acts_as_its_own(alg):
     env_id = "CartPole-v1" if alg in ("sb.dqn", "sb.acer", "acer") else "Reacher-v2"
     small = {"sb.trpo": ["--timesteps_per_batch=128"], "sb.ddpg": ["--nb_train_steps=2"], "acktr": ["--nsteps=16"]}.get(

@@ -144,6 +144,7 @@ def test_demonstrations_without_actions(layout, inspect, refused):
     assert not Path("log").exists()
 
 
+@pytest.mark.slow
 def test_an_expert_run(capsys):
     options = dict(num_vec=2, max_episode_steps=15, init_rl_kwargs=SMALL, n_episodes_eval=3, rollout_save_n_episodes=3)
     saves = dict(rollout_save_interval=64, policy_save_interval=100, init_tensorboard=True)

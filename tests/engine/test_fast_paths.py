@@ -58,6 +58,7 @@ def test_the_compiled_loop(monkeypatch, alg, env_id, settings):
 @pytest.mark.parametrize(
     ("env_id", "settings"), [("Hopper-v2", {"observation_dependent_var": True}), ("CartPole-v1", {})]
 )
+@pytest.mark.slow
 def test_the_fisher_product_is_the_hessian_of_the_kl_divergence(env_id, settings):
     model = run.get_learn_function("trpo_mpi")(env=envs.make(env_id), seed=0, num_hidden=8, **settings)
     step, pi, rng = model.policy_step, model.agent.pi, np.random.default_rng(0)

@@ -15,9 +15,11 @@ def test_what_two_ranks_share_and_what_they_do_not():
 
 @pytest.mark.slow
 def test_every_learner_on_two_ranks():
-    assert run_python(TESTS / "on_ranks.py", "the_other_learners_stay_identical_too", ranks=2).stdout.endswith(
-        "passed\n"
-    )
+    checks = [
+        "the_other_learners_stay_identical_too",
+        "a_run_is_extended_on_more_ranks_and_rescued_when_its_folder_is_deleted",
+    ]
+    assert run_python(TESTS / "on_ranks.py", *checks, ranks=2).stdout.endswith("passed\n")
 
 
 @pytest.mark.slow

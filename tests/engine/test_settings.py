@@ -230,6 +230,7 @@ def test_build_env_scales_as_baselines_or_as_the_forks():
 
 
 @pytest.mark.parametrize("alg", ["trpo_mpi", "gail"])
+@pytest.mark.slow
 def test_train_uses_the_originals_defaults_and_no_preset(alg):
     args = run.common_arg_parser().parse_args([f"--alg={alg}", "--env=Hopper-v2", "--num_timesteps=300"])
     model, env = run.train(args, {"timesteps_per_batch": 200, "max_iters": 0})

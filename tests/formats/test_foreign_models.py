@@ -53,6 +53,7 @@ def test_a_model_gives_its_own_actions_when_loaded_and_converted(name, stats):
 @pytest.mark.parametrize(
     ("name", "stats"), [*(pytest.param(*model, marks=pytest.mark.slow) for model in MODELS[:-1]), MODELS[-1]]
 )
+@pytest.mark.slow
 def test_a_model_gives_its_own_actions_and_values_when_trained_on(name, stats):
     path, _, probe, flags = case(name, stats)
     env = flags[0]

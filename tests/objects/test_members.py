@@ -92,6 +92,7 @@ def test_parameters_have_their_names_and_move_between_models(pendulum):
 
 
 @pytest.mark.parametrize("space", ACTION_SPACES, ids=lambda space: type(space).__name__)
+@pytest.mark.slow
 def test_action_probability_agrees_with_the_distribution(space):
     model, obs = PPO2("MlpPolicy", env_with(space), seed=0), OBS[:, :1]
     model.load_parameters({name: 0.3 + 20 * value for name, value in model.get_parameters().items()})

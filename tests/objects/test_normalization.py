@@ -109,6 +109,7 @@ def test_a_raw_number_that_equals_a_normalised_one_stays_raw():
         *(pytest.param(order, marks=pytest.mark.slow) for order in ("set_env", "assigned after")),
     ],
 )
+@pytest.mark.slow
 def test_their_statistics_count_whenever_they_are_loaded(order):
     loaded = VecNormalize.load(THEIRS / "vecnormalize.pkl", hopper())
     mean = loaded.obs_rms.mean.copy()

@@ -71,6 +71,7 @@ def test_a_new_env_gets_other_episodes_than_the_last():
         ),
     ],
 )
+@pytest.mark.slow
 def test_a_setting_from_a_callback_acts_as_one_from_the_constructor(cls, batch, wanted):
     def change(names, _):
         model = names["self"]

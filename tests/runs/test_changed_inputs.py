@@ -46,6 +46,7 @@ def test_a_start_model_and_its_statistics(refused, capsys):
     assert "finished already" in capsys.readouterr().out
 
 
+@pytest.mark.slow
 def test_a_reward_that_its_folder_names(refused):
     Path("gail").mkdir()
     shutil.copy(VERSION_1 / "imitation" / "reward-gail", "gail/reward-3")

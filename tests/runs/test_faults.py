@@ -34,6 +34,7 @@ def assert_models_are_whole(folder):
 
 
 @pytest.mark.parametrize("damage", [slow("cut short"), "zeros inside", slow("missing")])
+@pytest.mark.slow
 def test_a_torn_state_falls_back_on_the_one_before(unbroken, capsys, damage):
     crash([*FLAGS, "--log_path=run"], after=5)
     state = Path("run/state")

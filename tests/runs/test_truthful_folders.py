@@ -33,6 +33,7 @@ def contents(folder):
     return {path.name: path.read_bytes() for path in folder.iterdir()}
 
 
+@pytest.mark.slow
 def test_an_extension_leaves_no_result_of_the_shorter_run(folder):
     crash([*RESUME, "--max_iters=9"], after=6)
     assert read_model(folder).path.name == "model-5"

@@ -27,6 +27,7 @@ def settings_of(folder):
     return json.loads(Path(folder, "config.json").read_text())["settings"]
 
 
+@pytest.mark.slow
 def test_evaluation_reads_what_training_wrote(capsys, evaluate):
     flags = "--traj_limitation 2 --g_step 2 --policy_hidden_size 8 --max_kl 0.02"
     launch(run_mujoco, f"{flags} --num_timesteps 1024 --num_eval=0")
