@@ -171,7 +171,7 @@ def mujoco() -> dict[str, Any]:
 
 
 def atari() -> dict[str, Any]:
-    """baselines' ppo1.run_atari."""
+    """baselines' ppo1.run_atari, which also had what --frame_stack=1 gives."""
     return {
         "network": "cnn",
         "value_network": "shared",

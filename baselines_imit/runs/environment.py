@@ -66,7 +66,7 @@ def count_frames(args: Any, env_type: str) -> int:
 
 
 def count_envs(args: Any, env_type: str) -> int:
-    on_every_core = env_type == "atari" and getattr(args, "alg", None) != "trpo_mpi"
+    on_every_core = env_type == "atari" and getattr(args, "alg", None) not in ("trpo_mpi", "ppo1", "deepq")
     return getattr(args, "num_env", None) or (on_every_core and os.cpu_count()) or 1
 
 

@@ -50,7 +50,7 @@ class Model:
         session, envs = tf_util.get_session(), env.num_envs
         with tf.variable_scope("a2c_model", reuse=tf.AUTO_REUSE) as scope:
             if inspect.isclass(policy):
-                build = functools.partial(policy, session, env.observation_space, env.action_space)
+                build: Any = functools.partial(policy, session, env.observation_space, env.action_space)
                 self.step_model, self.train_model = build(envs, 1), build(envs * nsteps, nsteps, reuse=True)
             else:
                 self.step_model, self.train_model = policy(envs, 1, session), policy(envs * nsteps, nsteps, session)
