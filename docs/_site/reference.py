@@ -85,7 +85,8 @@ def learner_page(alg):
 def stable_baselines_page():
     names = ", ".join(f"`{alg}`" for alg in registry.STABLE_BASELINES)
     introduction = (
-        f"These are the settings of {names}, which [run stable-baselines](../../learners.md#stable-baselines)."
+        f"These are the settings of {names}, which [run stable-baselines](../../learners.md#stable-baselines). "
+        "Each also takes the keywords of its class, which `--alg=NAME --help` lists."
     )
     return _page("`sb.*`", introduction, *_groups(SbSettings))
 
