@@ -11,6 +11,7 @@ import pytest
 from helpers import CHECKPOINTS, DEMONSTRATIONS, PAGES, ROOT, code_blocks, run_cli
 
 from baselines_imit import run
+from baselines_imit.commands.train import plan_from
 
 # mpirun is dropped: test_mpi.py and test_hosts.py run the real one.
 COMMAND = re.compile(r"(?:^|mpirun .*?|PYTHONPATH=\. )python (run\.py .*|-m .*)", re.MULTILINE)
@@ -24,7 +25,8 @@ SHORTER = {
     r"num_env: 8}": "max_iters: 1, timesteps_per_batch: 64, num_eval: 0}",
     r"(ho-ermon-2016)}": r"\1, max_iters: 1}",
     "batch_size_1024": "batch_size_8192",  # for one rank
-    r"--tasks=\w+": r"\g<0> --report_only",
+    # A shipped recipe trains for hours. The reader's own, mine.yaml, is run.
+    r"reproduce (?!mine|--list|.*--dry-run|.*--results)\S+": r"\g<0> --report_only",
     r" --video \S+": "",  # needs OSMesa; see test_video.py
 }
 LIMITS = {
@@ -57,6 +59,8 @@ def write_the_readers_files(page):
             Path(name).write_text(shortened(block))
     shutil.copytree(ROOT / "examples", "examples")
     shutil.copy(DEMONSTRATIONS, "demos.npz")
+    Path("docs/results").mkdir(parents=True)
+    shutil.copy(ROOT / "docs" / "results" / "mujoco1m.json", "other.json")
     for name, source in {"an_old_checkpoint": "model.zip", "old": "model.zip", "obs_rms": "obs_rms.pkl"}.items():
         shutil.copy(CHECKPOINTS / "sb_ppo2_Hopper-v2" / source, f"{name}.pkl")
     Path("my_envs.py").write_text(ROBOT)
@@ -80,5 +84,7 @@ def test_a_pages_commands_run(page, monkeypatch):
             runpy.run_module(words[0], run_name="__main__")
         elif words[0] == "exec":
             run_cli(*words)
+        elif page.parent.name == "learners" and not re.search("--(log|save)_path", str(commands(page))):
+            plan_from(words)  # which checks the flags. The contract suite trains every learner
         else:
             run.main([program, *words])
