@@ -40,6 +40,8 @@ COMMANDS = [
     "--alg=trpo_mpi --num_env=8 --timesteps_per_batch=8192",
     "--alg=gail --num_env=8",
     "--alg=ppo2 --num_env=8 --nsteps=256",
+    "--alg=a2c --num_env=8",
+    "--alg=ppo1 --num_env=8",
     "--alg=copos --num_env=8",
     "--alg=bgail --num_env=8",
     "--alg=gail",
