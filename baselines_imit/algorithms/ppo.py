@@ -23,6 +23,7 @@ from baselines_imit import logger
 from baselines_imit.algorithms.bc import CloningSettings
 from baselines_imit.algorithms.sil import SelfImitation, SilSettings
 from baselines_imit.common import explained_variance
+from baselines_imit.common.distributions import Pd
 from baselines_imit.common.models import Network
 from baselines_imit.common.mpi_adam import MpiAdam
 from baselines_imit.engine.budgets import RoundsDown, check_one_batch_fits
@@ -38,7 +39,7 @@ from baselines_imit.runtime.expressions import parse
 from baselines_imit.runtime.gym import Env
 from baselines_imit.runtime.tf import Tensor, tf
 
-__all__ = ["PRESETS", "PpoLearner", "PpoSettings"]
+__all__ = ["PRESETS", "PpoLearner", "PpoSettings", "clipped_losses"]
 
 S = TypeVar("S", bound="PpoSettings")
 
@@ -117,6 +118,35 @@ class PpoSettings(SilSettings, CloningSettings, OnPolicySettings):
             )
 
 
+def clipped_losses(
+    pd: Pd,
+    values: Tensor,
+    actions: Tensor,
+    advantages: Tensor,
+    targets: Tensor,
+    old_values: Tensor,
+    old_neglogp: Tensor,
+    clip: Tensor,
+    value_clip: Tensor,
+) -> list[Tensor]:
+    """The scalars of `PpoLearner.loss_names`, for the policy `pd`. The arrays are [N], and the clip ranges scalars."""
+    log_ratio = old_neglogp - pd.neglogp(actions)
+    ratio = tf.exp(log_ratio)
+    surrogate = advantages * ratio
+    clipped_surrogate = advantages * tf.clip_by_value(ratio, 1 - clip, 1 + clip)
+    policy_loss = tf.reduce_mean(-tf.minimum(surrogate, clipped_surrogate))
+
+    clipped_values = old_values + tf.clip_by_value(values - old_values, -value_clip, value_clip)
+    error = tf.square(values - targets)
+    clipped_error = tf.square(clipped_values - targets)
+    value_loss = tf.reduce_mean(tf.maximum(error, clipped_error) / 2)
+
+    entropy = tf.reduce_mean(pd.entropy())
+    approximate_kl = tf.reduce_mean(tf.square(log_ratio) / 2)
+    clipped_fraction = tf.reduce_mean(tf.cast(tf.abs(ratio - 1) > clip, tf.float32))
+    return [policy_loss, value_loss, entropy, approximate_kl, clipped_fraction]
+
+
 class PpoLearner(OnPolicyLearner, RoundsDown):
     Settings: ClassVar[Any] = PpoSettings
     settings: PpoSettings
@@ -162,27 +192,13 @@ class PpoLearner(OnPolicyLearner, RoundsDown):
         clip: Tensor,
         value_clip: Tensor,
     ) -> list[Tensor]:
-        """The scalars of `loss_names` for a minibatch. The arrays are [N], and the two clip ranges are scalars."""
+        """`clipped_losses` for a minibatch, within which the advantages are standardised."""
         pi = self.agent.pi
         advantages = targets - old_values
         mean, variance = tf.nn.moments(advantages, [0])
         advantages = (advantages - mean) / (tf.sqrt(variance) + 1e-8)
 
-        log_ratio = old_neglogp - pi.pd.neglogp(actions)
-        ratio = tf.exp(log_ratio)
-        surrogate = advantages * ratio
-        clipped_surrogate = advantages * tf.clip_by_value(ratio, 1 - clip, 1 + clip)
-        policy_loss = tf.reduce_mean(-tf.minimum(surrogate, clipped_surrogate))
-
-        clipped_values = old_values + tf.clip_by_value(pi.vf - old_values, -value_clip, value_clip)
-        error = tf.square(pi.vf - targets)
-        clipped_error = tf.square(clipped_values - targets)
-        value_loss = tf.reduce_mean(tf.maximum(error, clipped_error) / 2)
-
-        entropy = tf.reduce_mean(pi.pd.entropy())
-        approximate_kl = tf.reduce_mean(tf.square(log_ratio) / 2)
-        clipped_fraction = tf.reduce_mean(tf.cast(tf.abs(ratio - 1) > clip, tf.float32))
-        return [policy_loss, value_loss, entropy, approximate_kl, clipped_fraction]
+        return clipped_losses(pi.pd, pi.vf, actions, advantages, targets, old_values, old_neglogp, clip, value_clip)
 
     def update(self, batch: Batch, rewards: np.ndarray, fraction_left: float) -> Metrics:
         settings = self.settings

@@ -37,6 +37,15 @@ def _normalized(run: Record) -> float:
     return (run["score"] - run["random"]) / span if span else np.nan
 
 
+def _on_one_scale(runs: Sequence[Record]) -> list[Record]:
+    """Each run records the return of the trajectories that it used. A task's expert is that of its largest set."""
+    by_task = collections.defaultdict(list)
+    for run in runs:
+        if run.get("expert") is not None:
+            by_task[run["task"]].append((run["trajectories"] or 0, run["expert"]))
+    return [run if run.get("expert") is None else {**run, "expert": max(by_task[run["task"]])[1]} for run in runs]
+
+
 def _decimals(scores: Sequence[float]) -> int:
     return 1 if np.abs(scores).max(initial=0) >= 20 else 2
 
@@ -126,7 +135,7 @@ def _row(recipe: Recipe, cell: Cell, runs: Sequence[Record], planned_seeds: Sequ
 def rows(recipe: Recipe, results: Results) -> dict[Cell, dict[str, str]]:
     """Each cell's row of the table, as Markdown by column."""
     planned = recipe.seeds_of_the_protocol()
-    cells = by_cell(recipe, results["runs"])
+    cells = by_cell(recipe, _on_one_scale(results["runs"]))
     return {cell: _row(recipe, cell, runs, planned.get(cell, [])) for cell, runs in cells.items()}
 
 
@@ -177,7 +186,7 @@ def plot(recipe: Recipe, results: Results, path: Path) -> bool:
     """Returns whether there was anything to draw."""
     panels: Any = collections.defaultdict(lambda: collections.defaultdict(list))
     experts: Any = collections.defaultdict(list)
-    for run in results["runs"]:
+    for run in _on_one_scale(results["runs"]):
         if "missing" in run:
             continue
         if recipe.plot == "steps" and run["curve"]:

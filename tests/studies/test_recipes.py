@@ -260,3 +260,9 @@ def test_faulty_flags_are_explained(refused):
     assert "no CartPole-v0.h5" in refused("reproduce", "ho-ermon-2016", "--experts=.", "--tasks=CartPole")
     assert "not of sil-2018" in refused("reproduce", "sil-2018", f"--results={SAVED / 'results.json'}")
     assert "not a results.json" in refused("reproduce", TINY, f"--results={TINY}")
+
+
+def test_all_data_sizes_of_a_task_share_one_expert():
+    runs = [{"task": "A", "trajectories": count, "expert": mean} for count, mean in ((1, -1.1), (10, -5.6))]
+    others = [{"task": "B", "trajectories": 1, "expert": 7.0}, {"task": "A", "trajectories": 0, "expert": None}]
+    assert [run["expert"] for run in verdicts._on_one_scale([*runs, *others])] == [-5.6, -5.6, 7.0, None]

@@ -8,6 +8,7 @@ from typing import Any, Callable
 
 import numpy as np
 
+from baselines_imit.algorithms.ppo import clipped_losses
 from baselines_imit.common import tf_util
 from baselines_imit.common.mpi_adam_optimizer import MpiAdamOptimizer
 from baselines_imit.common.mpi_util import sync_from_root
@@ -74,14 +75,7 @@ class Model:
 
     def _losses(self) -> list[Tensor]:
         pd, values, clip = self.train_model.pd, tf.reshape(self.train_model.vf, [-1]), self.CLIPRANGE
-        log_ratio = self.OLDNEGLOGPAC - pd.neglogp(self.A)
-        ratio = tf.exp(log_ratio)
-        surrogate = tf.minimum(self.ADV * ratio, self.ADV * tf.clip_by_value(ratio, 1 - clip, 1 + clip))
-        near_old = tf.clip_by_value(values, self.OLDVPRED - clip, self.OLDVPRED + clip)
-        value_error = tf.maximum(tf.square(values - self.R), tf.square(near_old - self.R))
-        is_clipped = tf.cast(tf.abs(ratio - 1) > clip, tf.float32)
-        per_sample = [-surrogate, value_error / 2, pd.entropy(), tf.square(log_ratio) / 2, is_clipped]
-        return [tf.reduce_mean(it) for it in per_sample]
+        return clipped_losses(pd, values, self.A, self.ADV, self.R, self.OLDVPRED, self.OLDNEGLOGPAC, clip, clip)
 
     def _samples(self, obs: Any, returns: Any, actions: Any, values: Any, neglogpacs: Any) -> dict[Tensor, Any]:
         advantages = returns - values
