@@ -65,6 +65,7 @@ nav:
   - Results:
       - results.md
       - more-results.md
+      - off-policy-results.md
       - performance.md
   - Reference:
       - reference.md

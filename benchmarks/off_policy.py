@@ -1,6 +1,6 @@
 """CPU time for each env step of the off-policy learners, beside stable-baselines3 and beside their own floor.
 
-    python benchmarks/off_policy.py [--rounds N] [--peer-python PATH] [--json]
+    python benchmarks/off_policy.py [--rounds N] [--case I] [--peer-python PATH] [--json]
 
 All take one gradient step for each env step, in runs of 50, on one thread, with equal networks and minibatches. In each
 round ours and then the peer train for a stretch, so that a drift of the machine's speed falls on both alike. The floor
@@ -48,7 +48,7 @@ def ours(alg: str, task: str, width: int, minibatch: int) -> Any:
 
 
 def floor_of(learner: Any, task: str) -> Callable[[], None]:
-    """A stretch of `mj_step` or of the bare env, under the policy's actions, and of gradient steps."""
+    """A stretch of the simulator alone, under the first actions in the buffer, and of gradient steps."""
     task_env, steps = envs.make(task), learner.gradient_steps
     actions = learner.replay.columns["acts"][:STRETCH]
     shapes = [(PERIOD, *it.shape.as_list()) for it in steps.inputs]
@@ -59,7 +59,10 @@ def floor_of(learner: Any, task: str) -> Callable[[], None]:
     def run() -> None:
         bare.reset()
         for action, ended in zip(actions, ends):
-            bare.do_simulation(action, bare.frame_skip) if hasattr(bare, "frame_skip") else bare.step(action)
+            if hasattr(bare, "frame_skip"):
+                bare.do_simulation(action, bare.frame_skip)
+            else:
+                ended = bare.step(action)[2]
             if ended:
                 bare.reset()
         for _ in range(STRETCH // PERIOD):
@@ -126,6 +129,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--rounds", type=int, default=9)
     parser.add_argument("--peer-python", help="A Python that has stable-baselines3 and mujoco. By default one is made.")
+    parser.add_argument("--case", type=int, choices=range(len(CASES)), help="Only this one, counted from 0.")
     parser.add_argument("--json", action="store_true")
     parser.add_argument("--serve", type=json.loads, help=argparse.SUPPRESS)
     args = parser.parse_args()
@@ -133,7 +137,7 @@ def main() -> None:
         serve_peer(*args.serve)
         return
     logger.Logger.CURRENT = logger.Logger(None, [])
-    for case in CASES:
+    for case in CASES if args.case is None else [CASES[args.case]]:
         row = measure(case, args.rounds, args.peer_python)
         print(
             json.dumps(row) if args.json else ", ".join(f"{name}: {value}" for name, value in row.items()), flush=True
