@@ -62,6 +62,7 @@ docs: .venv/has-docs
 bench: .venv/has-all
 	$(CURRENT) python benchmarks/tasks.py
 	$(CURRENT) python benchmarks/compare.py
+	$(CURRENT) python benchmarks/off_policy.py
 	$(CURRENT) python benchmarks/ranks.py
 	$(CURRENT) python benchmarks/whole_runs.py
 	$(CURRENT) python benchmarks/loading.py

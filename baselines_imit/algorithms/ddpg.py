@@ -68,7 +68,6 @@ class DdpgSettings(Base):
 
     heading: ClassVar[str] = "DDPG"
     generates: ClassVar[bool] = False
-    counts_steps_per_rank: ClassVar[bool] = True
     critics: ClassVar[int] = 1
 
     total_timesteps: int = setting(
@@ -118,6 +117,9 @@ class DdpgSettings(Base):
     @property
     def uses_popart(self) -> bool:
         return self.normalize_returns and self.popart
+
+    def budget_spent(self, iterations: int, steps: int, num_env: int) -> int:
+        return iterations * self.batch_size(num_env) // num_env
 
     def batch_size(self, num_env: int) -> int:
         if self.timesteps_per_batch is None:

@@ -50,7 +50,6 @@ NO_CLIPPING = 1e30
 class PpoSettings(SilSettings, CloningSettings, OnPolicySettings):
     heading: ClassVar[str] = "PPO"
     trains_recurrent: ClassVar[bool] = True
-    counts_steps_per_rank: ClassVar[bool] = True
 
     total_timesteps: int = setting(
         0, "Stop before this many env steps are passed, on each rank.", at_least=0, aliases=["num_timesteps"], main=True
@@ -87,6 +86,9 @@ class PpoSettings(SilSettings, CloningSettings, OnPolicySettings):
 
     def batch_size(self, num_env: int) -> int:
         return self.nsteps * num_env
+
+    def budget_spent(self, iterations: int, steps: int, num_env: int) -> int:
+        return iterations * self.batch_size(num_env)
 
     def check_budget(self, num_env: int) -> None:
         check_one_batch_fits(self.total_timesteps, self.batch_size(num_env), "nsteps x num_env", "nsteps")

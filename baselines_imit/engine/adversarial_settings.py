@@ -67,7 +67,6 @@ class AdversarialSettings(RoundSettings, DiscriminatorSettings, DemonstrationSet
 
     imitates: ClassVar[bool] = True
     generates: ClassVar[bool] = False
-    counts_steps_per_rank: ClassVar[bool] = False
     learner_class: ClassVar[Any] = None  # of the class that has the settings of all three
 
     generator: str | None = setting(
@@ -94,7 +93,7 @@ class AdversarialSettings(RoundSettings, DiscriminatorSettings, DemonstrationSet
                 "--preset=bgail-2018 does, or turn it off."
             )
         if getattr(self, "reward_fn", None) is not None:
-            raise UserError("This learner learns its own reward. To train on a saved one use trpo_mpi, ppo2 or copos.")
+            raise UserError("This learner learns its own reward. Train on a saved one with another, such as ppo2.")
 
     @classmethod
     def class_for(cls: type[S], values: Mapping[str, Any]) -> type[S]:
@@ -115,6 +114,9 @@ class AdversarialSettings(RoundSettings, DiscriminatorSettings, DemonstrationSet
     @property
     def needs_actions(self) -> bool:
         return self.use_action
+
+    def budget_spent(self, iterations: int, steps: int, num_env: int) -> int:
+        return steps
 
     def check_budget(self, num_env: int) -> None:
         """Any budget gives at least one round."""

@@ -97,7 +97,6 @@ class TrainingSettings(OutputSettings, PolicySettings, BudgetSettings):
     imitates: ClassVar[bool] = False
     generates: ClassVar[bool] = False  # whether the learner can be an adversarial learner's generator
     save_path_is_folder: ClassVar[bool] = False  # and load_path then means evaluate
-    counts_steps_per_rank: ClassVar[bool] = False  # whether total_timesteps is the budget of each rank
     needs_env: ClassVar[bool] = True
     trains_recurrent: ClassVar[bool] = False
 
@@ -188,6 +187,10 @@ class TrainingSettings(OutputSettings, PolicySettings, BudgetSettings):
     def without_budget(self) -> dict[str, Any]:
         """The keywords with which nothing is trained."""
         return dict.fromkeys(LIMITS, 0)
+
+    def budget_spent(self, iterations: int, steps: int, num_env: int) -> int:
+        """How much of total_timesteps these iterations have used, which took `steps` over all ranks."""
+        return steps
 
     def check_budget(self, num_env: int) -> None:
         """Refuses a positive budget in which no iteration fits. Only a learner that rounds down can have one."""

@@ -206,7 +206,7 @@ def _check(plan: Plan) -> None:
         raise UserError("eval_only needs a model. Give --load_path, or the run's folder with --log_path.")
     if options.reward_type is not None and settings.imitates:
         raise UserError(
-            f"{options.alg} learns from demonstrations. To train on a saved reward use trpo_mpi, ppo2 or copos."
+            f"{options.alg} learns from demonstrations. Train on a saved reward with another, such as ppo2 or sac."
         )
     shows = settings.eval_interval or settings.render or options.play or options.save_video_interval
     if options.env == NO_ENV and shows:

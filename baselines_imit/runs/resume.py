@@ -177,8 +177,7 @@ def check_budget(plan: Plan, folder: Path, model_folder: Path, state: Mapping[st
     if budget == before:
         return
     iteration, steps, episodes = state["shared"]["counters"]
-    if plan.settings.counts_steps_per_rank:
-        steps = iteration * plan.settings.batch_size(plan.options.num_env)
+    steps = plan.settings.budget_spent(iteration, steps, plan.options.num_env)
     used = {"total_timesteps": steps, "max_iters": iteration, "max_episodes": episodes}
     name, limit = next(iter(budget.items()), (next(iter(before), "max_iters"), 0))
     least = max(used[name], before.get(name, 0)) if _is_finished(folder, model_folder) else used[name]

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import toy_envs
-from helpers import EXPERT, assert_same_tree
+from helpers import EXPERT, assert_same_tree, run_python
 from numpy.testing import assert_allclose, assert_array_equal
 
 import baselines_imit
@@ -210,6 +210,7 @@ gym.envs.register("Cliff-v0", entry_point=Cliff, max_episode_steps=20)
 JUMPS = [Trajectory(np.arange(5)[:, None] / 10, np.array([[-0.5], [-0.5], [-0.5], [0.5]]), terminal=True)]
 
 
+@pytest.mark.slow
 def test_dac_stores_the_absorbing_state_and_gives_it_one_reward_and_one_value():
     model = learn("dac", "Cliff-v0", expert_trajs_path=JUMPS, d_step=1, gradient_steps=1, absorbing_steps=2)
     generator = model.generator
@@ -220,6 +221,9 @@ def test_dac_stores_the_absorbing_state_and_gives_it_one_reward_and_one_value():
     assert_allclose(prepared["discounts"], 0.99)
     assert np.ptp(prepared["rewards"][absorbing]) < 1e-6 < np.ptp(prepared["rewards"][~absorbing])
     assert np.mean(model.expert.draw(10_000).episodes == off_policy.ABSORBING) == pytest.approx(2 / 6, abs=0.02)
+
+    model.save_reward("reward")
+    run_python("-c", "import baselines_imit; baselines_imit.load_reward('DiscrimNet', 'reward')")  # knows no DAC yet
 
 
 @pytest.mark.slow

@@ -7,6 +7,7 @@ from typing import Any, Callable
 
 import numpy as np
 
+from baselines_imit import registry
 from baselines_imit.common.models import Network
 from baselines_imit.demos.pairs import Pairs
 from baselines_imit.engine.discriminator.base import KINDS, BaseDiscriminator
@@ -56,6 +57,8 @@ def read_reward(path: Path) -> dict[str, Any]:
 
 def _class_of(tree: dict[str, Any]) -> type[BaseDiscriminator]:
     """Among the classes that are defined. A module that only the file names is never imported."""
+    if tree["kind"] in registry.CLASSES:
+        registry.get_alg_module(tree["kind"])  # one of this project's, which importing its learner defines
     if tree["kind"] not in KINDS:
         module = str(tree["kind"]).partition(":")[0] if ":" in str(tree["kind"]) else "MODULE"
         raise UserError(
