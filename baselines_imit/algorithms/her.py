@@ -89,6 +89,9 @@ class HerSettings(OffPolicyActorCriticSettings):
     def relabelled_share(self) -> float:
         return self.replay_k / (self.replay_k + 1) if self.replay_strategy == "future" else 0.0
 
+    def budget_spent(self, iterations: int, steps: int, num_env: int) -> int:
+        return iterations * self.batch_size(num_env)
+
     def with_inputs(self: S, env: Env) -> S:
         """Also settles the settings that follow from the time limit."""
         goal_entries(env.observation_space)
