@@ -91,7 +91,7 @@ def _installed() -> dict[str, str]:
     return {point.name: point.module for point in metadata.entry_points(group=ENTRY_POINTS)}
 
 
-def _learner_class(alg: str) -> Any:
+def learner_class(alg: str) -> Any:
     if alg in STABLE_BASELINES:
         return importlib.import_module("baselines_imit.algorithms.stable_baselines").learner_class(alg)
     if alg in CLASSES:
@@ -125,7 +125,7 @@ def get_alg_module(alg: str, submodule: str | None = None) -> Any:
     if has_path and submodule != "presets":
         return importlib.import_module(f"baselines_imit.{alg}.{submodule or alg}")
     if is_ours or ":" in alg:
-        return _as_module(_learner_class(alg))
+        return _as_module(learner_class(alg))
     package = _registered.get(alg) or _installed().get(alg)
     if package is None:
         known = [*CLASSES, *_registered, *_installed(), *STABLE_BASELINES]
@@ -142,7 +142,7 @@ def get_generator_module(name: str) -> Any:
         module = get_alg_module(name)
         if hasattr(module, "make_learner") and module.Settings.generates:
             return module
-    generators = [alg for alg in CLASSES if _learner_class(alg).Settings.generates]
+    generators = [alg for alg in CLASSES if learner_class(alg).Settings.generates]
     raise UserError(f"generator must be one of {', '.join(generators)}, or your own as module:Class, not {name!r}.")
 
 

@@ -8,7 +8,7 @@ from baselines_imit import registry
 from baselines_imit.commands.parsing import read_flags
 from baselines_imit.engine.learner import Learner
 from baselines_imit.runs import training_run
-from baselines_imit.runs.plan import Plan, RunOptions, make_plan, presets_of, settings_class, with_config
+from baselines_imit.runs.plan import Plan, RunOptions, make_plan, presets_of, with_config
 from baselines_imit.runtime import mpi
 from baselines_imit.runtime.errors import UserError
 
@@ -19,7 +19,7 @@ _ONLY_FOR_LEARN = ("save_path", "checkpoint_dir")  # a command has its own save_
 
 
 def _flags(argv: Sequence[str]) -> dict[str, Any]:
-    learners = [settings_class(alg) for alg in registry.LEARNERS]
+    learners = [registry.learner_class(alg).settings_class({}) for alg in registry.LEARNERS]
     flags, words = read_flags(argv, RunOptions, *learners)
     if words:
         raise UserError(

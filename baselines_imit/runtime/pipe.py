@@ -36,7 +36,7 @@ def _send_batch(world: World, rank: int, batch: list[Any], is_last: bool) -> Non
 
 def receive(world: World, rank: int) -> Iterator[Any]:
     """The items of one `send` by `rank`. All of them must be taken."""
-    is_last = False
+    is_last = 0
     while not is_last:
         announcement = np.empty(2, np.int64)
         world._wait(world.comm.Irecv(announcement, rank, _TAG))

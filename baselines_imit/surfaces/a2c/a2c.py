@@ -49,7 +49,8 @@ class Model:
     ) -> None:
         session, envs = tf_util.get_session(), env.num_envs
         with tf.variable_scope("a2c_model", reuse=tf.AUTO_REUSE) as scope:
-            if inspect.isclass(policy):
+            is_of_2018: bool = inspect.isclass(policy)
+            if is_of_2018:
                 build: Any = functools.partial(policy, session, env.observation_space, env.action_space)
                 self.step_model, self.train_model = build(envs, 1), build(envs * nsteps, nsteps, reuse=True)
             else:

@@ -10,7 +10,6 @@ import numpy as np
 
 from baselines_imit.algorithms.ppo import clipped_losses
 from baselines_imit.common import tf_util
-from baselines_imit.common.mpi_adam_optimizer import MpiAdamOptimizer
 from baselines_imit.common.mpi_util import sync_from_root
 from baselines_imit.runtime.gym import Space
 from baselines_imit.runtime.tf import Tensor, tf
@@ -40,6 +39,8 @@ class Model:
         comm: Any = None,
         microbatch_size: int | None = None,
     ) -> None:
+        from baselines_imit.common.mpi_adam_optimizer import MpiAdamOptimizer  # late, since it loads TensorFlow
+
         self.act_model: Any
         self.train_model: Any
         is_of_2018: bool = inspect.isclass(policy)
