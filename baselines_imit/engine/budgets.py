@@ -27,7 +27,9 @@ class RoundsDown(BaseLearner):
         planned = self.planned_iterations
         if planned is None:
             return super().fraction_left
-        return max(0.0, 1 - self.iteration / planned) if planned else 0.0
+        if self.iteration >= planned:
+            return 0.0
+        return 1 - (self.iteration - self.first_iteration) / (planned - self.first_iteration)
 
 
 def check_one_batch_fits(budget: int, batch: int, formula: str, setting: str) -> None:
