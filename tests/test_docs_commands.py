@@ -58,7 +58,7 @@ def write_the_readers_files(page):
         for name in re.findall(r"\A# (\w+\.\w+)\n", block):
             Path(name).write_text(shortened(block))
     shutil.copytree(ROOT / "examples", "examples")
-    shutil.copy(DEMONSTRATIONS, "demos.npz")
+    shutil.copy(DEMONSTRATIONS, "demos.pkl" if page.stem == "other-files" else "demos.npz")  # told by its content
     Path("docs/results").mkdir(parents=True)
     shutil.copy(ROOT / "docs" / "results" / "mujoco1m.json", "other.json")
     for name, source in {"an_old_checkpoint": "model.zip", "old": "model.zip", "obs_rms": "obs_rms.pkl"}.items():
