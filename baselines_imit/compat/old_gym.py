@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib
 import importlib.util
 import math
 from pathlib import Path
@@ -31,7 +32,9 @@ def install() -> None:
     _install_registry()
     _share_constants(classic_control.CartPoleEnv.__base__)
     old_mujoco.install()
-    if not IS_OLD_GYM:
+    if IS_OLD_GYM:
+        importlib.import_module("gym.wrappers")  # which later versions import by themselves
+    else:
         _supply_classic_control()
 
 
