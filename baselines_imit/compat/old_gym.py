@@ -28,13 +28,12 @@ _CLASSIC_MODULES = {
 
 
 def install() -> None:
+    importlib.import_module("gym.wrappers")  # gym 0.15 does not import it by itself
     early_gym.install()
     _install_registry()
     _share_constants(classic_control.CartPoleEnv.__base__)
     old_mujoco.install()
-    if IS_OLD_GYM:
-        importlib.import_module("gym.wrappers")  # which later versions import by themselves
-    else:
+    if not IS_OLD_GYM:
         _supply_classic_control()
 
 
