@@ -144,7 +144,8 @@ class EpisodeStats:
 
 def get_by_index(x: Tensor, idx: Tensor) -> Tensor:
     """x[i, idx[i]] for each row i."""
-    return tf.gather(x, idx, axis=1, batch_dims=1)
+    rows = tf.range(tf.shape(x)[0])
+    return tf.gather_nd(x, tf.stack([rows, tf.cast(idx, tf.int32)], 1))
 
 
 def check_shape(ts: Sequence[Tensor], shapes: Sequence[Sequence[int]]) -> None:
