@@ -47,7 +47,10 @@ TABLE = {
     "gail": Row(ADVERSARIAL, discrete=MATCHING, files=("reward",), fast=True),
     "bgail": Row(dict(ADVERSARIAL, num_particles=2), discrete=MATCHING, files=("reward",)),
     "airl": Row(
-        dict(ADVERSARIAL, gen_replay_buffer_capacity=150, absorbing_states=True), discrete=MATCHING, files=("reward",)
+        dict(ADVERSARIAL, gen_replay_buffer_capacity=150, absorbing_states=True),
+        learning="--max_iters=40 --gamma=0.5",
+        discrete=MATCHING,
+        files=("reward",),
     ),
     "bc": Row(CLONING, batch="", learning="--bc_num_epochs=40", discrete="--max_iters=30", fast=True),
     "bco": Row(

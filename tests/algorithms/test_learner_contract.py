@@ -196,6 +196,7 @@ def test_the_run_folder_and_the_true_return(alg):
     takes_env_steps(alg)
     flags = f"--env={TABLE[alg].hopper} --max_iters=3 --reward_scale=7 --num_eval=2 --eval_interval=1 --log_path=run"
     flags += " --save_interval=1"
+    flags += " --normalize_env_obs" if alg == "deepq" else ""  # whose presets keep no statistics
     flags += " --bc_num_epochs=1" if settings_of(alg).has_setting("bc_num_epochs") else ""
     model = run.main([f"--alg={alg}", *batch_flags(alg, 192), *flags.split()])
     own = TABLE[alg].files
