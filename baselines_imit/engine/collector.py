@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from typing import Any, Callable, NamedTuple, Sequence
 
@@ -101,7 +102,7 @@ class Collector:
         sharing.interrupt_users_of(venv, other_than=self)
         if self._interrupted:
             self.restart()
-        may_be_nan, is_finite = is_box(space), rollout.is_finite
+        may_be_nan = is_box(space)
         obs = np.array(venv.reset()) if self._obs is None else self._obs
         policy.state = memory = self._memory
         observations = [obs]
@@ -113,7 +114,7 @@ class Collector:
             if t % steps == 0:
                 noise = policy.draw_noise(self.rng, (steps, venv.num_envs))
             action = policy.act(obs, None if deterministic else noise[t % steps])
-            if may_be_nan and not is_finite(action):
+            if may_be_nan and not math.isfinite(sum(action.ravel().tolist())):  # quicker than NumPy for so few
                 self._refuse(observations, actions, rewards, action)
             actions.append(action.copy())  # an env may clip its action in place, or reuse its buffers
             obs, reward, dones, infos = venv.step(np.clip(action, space.low, space.high) if self.clips else action)
