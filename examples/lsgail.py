@@ -1,7 +1,4 @@
-"""Least-squares GAIL: GAIL with another loss and another reward, after Mao et al. 2017 and Peng et al. 2021.
-
-From this folder: python ../run.py --alg=lsgail:LsGail --env=Hopper-v2 --target=2
-"""
+"""Least-squares GAIL (after Mao et al. 2017). Run it with --alg=examples.lsgail:LsGail."""
 
 from dataclasses import dataclass
 

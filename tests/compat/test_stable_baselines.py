@@ -5,10 +5,19 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import CARTPOLE_DEMONSTRATIONS, ROOT, needs, read_monitor, read_progress
+from helpers import ROOT, needs, read_monitor, read_progress
 from numpy.testing import assert_allclose
 
-from baselines_imit import envs, init_rl, load_demonstrations, load_policy, registry, rollouts_and_policy, run
+from baselines_imit import (
+    Trajectory,
+    envs,
+    init_rl,
+    load_demonstrations,
+    load_policy,
+    registry,
+    rollouts_and_policy,
+    run,
+)
 from baselines_imit.adversarial import AIRL, GAIL
 from baselines_imit.callbacks import (
     CheckpointCallback,
@@ -87,12 +96,15 @@ def test_as_an_expert():
 @needs_it
 @pytest.mark.slow
 def test_as_a_generator():
-    venv = make_vec_env("CartPole-v0", n_envs=2, seed=0)
-    model = init_rl(venv, "sb.ppo2", n_steps=256, learning_rate=3e-3, seed=0)
-    trainer = GAIL(venv, CARTPOLE_DEMONSTRATIONS, model, expert_batch_size=128)
+    """The expert does what the env does not reward, in episodes of one length."""
+    obs = np.random.default_rng(0).uniform(-1, 1, (50, 11, 2))
+    expert = [Trajectory(it, (it[:-1, 0] <= 0).astype(int)) for it in obs]
+    venv = make_vec_env("toy_envs:Match-v0", n_envs=2, seed=0)
+    model = init_rl(venv, "sb.ppo2", n_steps=256, learning_rate=3e-3, gamma=0.1, seed=0)
+    trainer = GAIL(venv, expert, model, expert_batch_size=128, disc_opt_kwargs={"learning_rate": 1e-2})
     trainer.train(512 * 15)
     assert model.num_timesteps == 512 * 15
-    assert np.mean(venv.envs[0].get_episode_rewards()[-5:]) > 60
+    assert np.mean(venv.envs[0].get_episode_rewards()[-20:]) < 2  # of 10, and 5 by chance
 
     venv = make_vec_env("Pendulum-v0", seed=0)
     trainer = AIRL(venv, PENDULUM, init_rl(venv, "sb.a2c"), expert_batch_size=16)
