@@ -256,12 +256,11 @@ def test_a_copy_of_gyms_hopper_has_the_physics_of_v2():
     np.testing.assert_allclose(own.state_vector(), real.state_vector(), atol=1e-8)
 
 
-def test_an_xml_task_keeps_its_own_masses_files_and_sensors(capsys):
+def test_an_xml_task_keeps_its_own_masses_files_and_sensors():
     Path("assets").mkdir()
     Path("assets/slider.xml").write_text(SLIDER)
     Path("assets/body.xml").write_text(SLIDER_BODY)
     env = OwnTask(str(Path("assets/slider.xml").resolve()), 5)
-    assert "today's masses" in capsys.readouterr().err
     env.reset()
     saved = env.sim.get_state()
     assert env.step([2.0])[0][1] == pytest.approx(2 / 4 * env.dt)

@@ -15,8 +15,11 @@ from baselines_imit.compat import CHOICES, install_aliases
 from baselines_imit.runtime import mpi
 from baselines_imit.runtime.errors import UserError
 
-USAGE = "run.py exec [--baselines=ours] SCRIPT [ARGS], or in place of the script -m MODULE [ARGS] or --check PATH"
+USAGE = "run.py exec [OPTIONS] SCRIPT [ARGS], or in place of the script -m MODULE [ARGS] or --check PATH"
 HELP = """  --baselines=ours  Use this project's baselines even if the script's repository has its own.
+  --overlay=PACKAGE=FOLDER
+                    Run as if the folder's files had been copied into the package, as some READMEs ask. For example,
+                    --overlay=baselines.ppo1=. or --overlay=stable_baselines=agents. It may be given more than once.
   --check PATH      Run nothing. List what the imports of a folder or a script will find, what to install and what
                     will not work. The exit status is 1 unless everything is there."""
 
@@ -26,28 +29,34 @@ class Call(NamedTuple):
     is_module: bool
     args: Sequence[str]
     baselines: str
+    overlays: dict[str, str]
     only_checks: bool = False
 
 
 def _parse(argv: Sequence[str]) -> Call:
     """Only the words before the script are ours."""
-    words, baselines = list(argv), "auto"
-    if words[:1] == ["--baselines"]:
-        words[:2] = ["=".join(words[:2])]
-    if words and words[0].startswith("--baselines="):
-        baselines = words.pop(0).partition("=")[2]
+    words, baselines, overlays = list(argv), "auto", {}
+    while words and words[0].partition("=")[0] in ("--baselines", "--overlay"):
+        if "=" not in words[0]:
+            words[:2] = ["=".join(words[:2])]
+        option, _, value = words.pop(0).partition("=")
+        if option == "--baselines":
+            baselines = value
+        else:
+            package, _, folder = value.partition("=")
+            overlays[package] = folder or "."
     if words and words[0].partition("=")[0] == "--check":
         paths = [*words[0].split("=", 1)[1:], *words[1:]]
         if len(paths) != 1 or not Path(paths[0]).exists():
             raise UserError(f"--check takes one folder or script that exists, not {' '.join(paths) or 'nothing'}.")
-        return Call(paths[0], False, [], baselines, only_checks=True)
+        return Call(paths[0], False, [], baselines, overlays, only_checks=True)
     is_module = words[:1] == ["-m"]
     words = words[is_module:]
     if not words or words[0].startswith("-"):
         raise UserError(f"Give a script, or -m and a module, before their own flags. Usage: {USAGE}")
     if not is_module and not Path(words[0]).is_file():
         raise UserError(f"There is no script at {words[0]}. Check the path, or run a module with -m.")
-    return Call(words[0], is_module, words[1:], baselines)
+    return Call(words[0], is_module, words[1:], baselines, overlays)
 
 
 def _put_first(folder: Path) -> None:
@@ -75,6 +84,8 @@ def _check(call: Call) -> None:
 
     if call.baselines not in CHOICES:
         raise UserError(f"baselines must be one of {', '.join(CHOICES)}, not {call.baselines!r}.")
+    if call.overlays:
+        raise UserError("--check runs none of a repository's code, so it takes no --overlay.")
     # None of the repository's code may be imported, as it would be if it were the working folder.
     inside = Path(call.target).resolve()
     sys.path[:] = [it for it in sys.path if Path(it).resolve() not in (inside, inside.parent)]
@@ -101,7 +112,7 @@ def main(argv: Sequence[str]) -> None:
         if call.only_checks:
             return _check(call)
         folder = Path(os.getcwd()) if call.is_module else Path(call.target).resolve().parent
-        install_aliases(call.baselines, near=folder)
+        install_aliases(call.baselines, near=folder, overlays=call.overlays)
         _put_first(folder)
         sys.argv[:] = [call.target, *call.args]
         if call.is_module:

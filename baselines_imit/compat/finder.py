@@ -16,10 +16,11 @@ from baselines_imit.compat.stand_ins import OFFERED, WAITING, StandIn, not_suppl
 from baselines_imit.runtime import mpi
 from baselines_imit.runtime.redirects import Redirect
 
-__all__ = ["AliasFinder", "is_a_fork", "is_installed"]
+__all__ = ["OVERLAYS", "AliasFinder", "is_a_fork", "is_installed"]
 
 OURS = "baselines_imit"
 KERAS = re.compile(r"(tensorflow\.(contrib\.|compat\.v1\.)?)?keras(\.|$)")
+OVERLAYS: dict[str, str] = {}  # for a package, a folder whose files count as copied into it
 
 
 def is_installed() -> bool:
@@ -70,6 +71,23 @@ def _alias(name: str) -> ModuleSpec:
     return ModuleSpec(name, loader, origin=real.origin, is_package=real.submodule_search_locations is not None)
 
 
+def _overlaid(name: str) -> ModuleSpec | None:
+    folder = OVERLAYS.get(name.rpartition(".")[0])
+    return None if folder is None else PathFinder.find_spec(name, [folder])
+
+
+def _own_copy(name: str) -> ModuleType:
+    """One of our packages as a script with an overlay sees it. Our own code keeps the modules that it had."""
+    package = ModuleType(name)
+    ours = importlib.import_module(name.replace("baselines", OURS, 1))
+
+    def find(key: str) -> Any:
+        return importlib.import_module(f"{name}.{key}") if _overlaid(f"{name}.{key}") else getattr(ours, key)
+
+    vars(package).update(__getattr__=find, __path__=[], __spec__=ModuleSpec(name, None, is_package=True))
+    return package
+
+
 class AliasFinder:
     """`near` is where to look for a fork's `baselines`, which is done at its first import. None does not look."""
 
@@ -88,10 +106,16 @@ class AliasFinder:
             return _made_by(name, self._tensorflow)
         if KERAS.match(name) and old_tensorflow.is_needed():
             return _made_by(name, lambda: old_tensorflow.keras_module(name))
+        public = old_tensorflow.public_module(name) if top == "tensorflow" else None
+        if public is not None:
+            return _made_by(name, lambda: public)
+        overlaid = _overlaid(name)
+        if overlaid is not None:
+            return overlaid
         if name == "baselines":
             return self._baselines()
         if top == "baselines" and getattr(sys.modules.get(top), "__name__", None) == OURS:
-            return _alias(name)
+            return _made_by(name, lambda: _own_copy(name)) if name in OVERLAYS else _alias(name)
         if name in OFFERED or name in WAITING:
             real = self._installed(name, path)
             if real is not None:

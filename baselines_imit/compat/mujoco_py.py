@@ -1,15 +1,15 @@
-"""As much of mujoco_py as envs use, on the `mujoco` package: models, simulations, look-ups by name and pictures."""
+"""As much of mujoco_py as envs use, on the `mujoco` package: models, simulations and pictures."""
 
 from __future__ import annotations
 
-import functools
+import contextlib
 import os
-import re
 import tempfile
-from typing import Any, NamedTuple
+from typing import Any, Iterator, NamedTuple
 
 import numpy as np
 
+from baselines_imit.compat.mujoco_fields import Data, number_of, remember
 from baselines_imit.compat.mujoco_xml import load_own_model
 from baselines_imit.compat.stand_ins import not_supplied
 from baselines_imit.envs.mujoco_view import Offscreen, Window
@@ -22,24 +22,11 @@ __all__ = [
     "MjViewer",
     "MujocoException",
     "functions",
+    "ignore_mujoco_warnings",
     "load_model_from_path",
     "load_model_from_xml",
 ]
 
-# The field of a model that counts each kind of part.
-_COUNTS = dict(
-    actuator="nu",
-    body="nbody",
-    camera="ncam",
-    geom="ngeom",
-    joint="njnt",
-    light="nlight",
-    mesh="nmesh",
-    sensor="nsensor",
-    site="nsite",
-    tendon="ntendon",
-)
-_JOINT_SIZES = {"qpos": (7, 4, 1, 1), "qvel": (6, 3, 1, 1)}  # of a free, ball, slide and hinge joint
 _ENUMS = dict(CAMERA="mjtCamera", CAT="mjtCatBit", GEOM="mjtGeom", JNT="mjtJoint", OBJ="mjtObj", EQ="mjtEq")
 
 
@@ -53,6 +40,12 @@ def constants() -> dict[str, int]:
     return {name[2:]: int(value) for name, value in members}
 
 
+@contextlib.contextmanager
+def ignore_mujoco_warnings() -> Iterator[None]:
+    """It kept warnings from becoming exceptions, which here they never do."""
+    yield
+
+
 def load_model_from_path(path: str) -> Any:
     return load_own_model(os.path.abspath(path))
 
@@ -61,7 +54,7 @@ def load_model_from_xml(xml_str: str) -> Any:
     with tempfile.NamedTemporaryFile("w", suffix=".xml") as file:
         file.write(xml_str)
         file.flush()
-        return load_own_model(file.name)
+        return load_model_from_path(file.name)
 
 
 class MjSimState(NamedTuple):
@@ -80,86 +73,14 @@ class MjSimState(NamedTuple):
         return MjSimState(time.item(), qpos, qvel, act if len(act) else None, {})
 
 
-def _names(model: Any, kind: str) -> list[str | None]:
-    code = getattr(mujoco.mjtObj, f"mjOBJ_{kind.upper()}")
-    return [mujoco.mj_id2name(model, code, number) for number in range(getattr(model, _COUNTS[kind]))]
-
-
-def _number(model: Any, kind: str, name: str) -> int:
-    number = mujoco.mj_name2id(model, getattr(mujoco.mjtObj, f"mjOBJ_{kind.upper()}"), name)
-    if number < 0:
-        raise ValueError(f"The model has no {kind} called '{name}'. It has: {_names(model, kind)}.")
-    return number
-
-
-def _joint_address(model: Any, field: str, name: str) -> Any:
-    """An index into qpos or qvel, or (start, end) for a joint with several."""
-    number = _number(model, "joint", name)
-    start = int((model.jnt_qposadr if field == "qpos" else model.jnt_dofadr)[number])
-    size = _JOINT_SIZES[field][model.jnt_type[number]]
-    return start if size == 1 else (start, start + size)
-
-
-def _of_model(model: Any, name: str) -> Any:
-    """What mujoco_py's models had more, such as `body_names` and `geom_name2id('floor')`."""
-    kind, _, what = name.lstrip("_").partition("_")
-    if kind in _COUNTS and what == "names":
-        return tuple(filter(None, _names(model, kind)))
-    if kind in _COUNTS and what in ("name2id", "id2name"):
-        if name.startswith("_"):
-            by_name = {part: number for number, part in enumerate(_names(model, kind)) if part}
-            return by_name if what == "name2id" else dict(enumerate(_names(model, kind)))
-        return functools.partial(_number, model, kind) if what == "name2id" else _names(model, kind).__getitem__
-    if name in ("get_joint_qpos_addr", "get_joint_qvel_addr"):
-        return functools.partial(_joint_address, model, name.split("_")[2])
-    raise AttributeError(not_supplied(f"mujoco_py's model.{name}"))
-
-
-def add_names_to_models(package: Any) -> None:
-    package.MjModel.__getattr__ = _of_model
-
-
-class _Data:
-    """MjData with mujoco_py's look-ups by name, such as `get_body_xpos('torso')`."""
-
-    def __init__(self, model: Any, data: Any) -> None:
-        vars(self).update(_model=model, _data=data)
-
-    def __setattr__(self, name: str, value: Any) -> None:
-        setattr(self._data, name, value)
-
-    def __getattr__(self, name: str) -> Any:
-        by_name = re.fullmatch("get_(body|geom|site|camera|joint)_([a-z]+)", name)
-        if by_name is not None:
-            return functools.partial(self._of_part, *by_name.groups())
-        if name in ("set_joint_qpos", "set_joint_qvel"):
-            return lambda joint, value: np.copyto(getattr(self._data.joint(joint), name[-4:]), value)
-        field = name.replace("body_", "", 1)
-        if name.startswith("_") or not hasattr(self._data, field):
-            raise AttributeError(not_supplied(f"mujoco_py's data.{name}"))
-        return getattr(self._data, field)
-
-    def _of_part(self, kind: str, field: str, part: str) -> Any:
-        number = _number(self._model, kind, part)
-        if field in ("jacp", "jacr", "xvelp", "xvelr"):  # p is of the position, and r of the rotation
-            jacobians = {"p": np.zeros((3, self._model.nv)), "r": np.zeros((3, self._model.nv))}
-            getattr(mujoco, f"mj_jac{kind.title()}")(self._model, self._data, *jacobians.values(), number)
-            jacobian = jacobians[field[-1]]
-            return jacobian.ravel() if field.startswith("jac") else jacobian @ self._data.qvel
-        value = getattr(getattr(self._data, kind)(number), field)
-        return value.reshape(3, 3) if field.endswith("mat") else value if len(value) > 1 else value.item()
-
-    def get_sensor(self, name: str) -> Any:
-        return self._data.sensordata[self._model.sensor_adr[_number(self._model, "sensor", name)]]
-
-
 class MjSim:
     """A step is `nsubsteps` of MuJoCo's own."""
 
     def __init__(self, model: Any, data: Any = None, nsubsteps: int = 1) -> None:
         self.model, self.nsubsteps = model, nsubsteps
         self._data = mujoco.MjData(model) if data is None else getattr(data, "_data", data)
-        self.data = _Data(model, self._data)
+        self.data = Data(model, self._data)
+        remember(model, self._data)
         self._offscreen: MjRenderContextOffscreen | None = None
 
     def forward(self) -> None:
@@ -190,8 +111,11 @@ class MjSim:
     def render(self, width: int, height: int, *, camera_name: str | None = None, **others: Any) -> np.ndarray:
         """An image that is upside down, as mujoco_py's was."""
         self._offscreen = self._offscreen or MjRenderContextOffscreen(self)
-        self._offscreen.render(width, height, _number(self.model, "camera", camera_name) if camera_name else None)
+        self._offscreen.render(width, height, number_of(self.model, "camera", camera_name) if camera_name else None)
         return self._offscreen.read_pixels(width, height, others.get("depth", False))
+
+    def add_render_context(self, context: MjRenderContextOffscreen) -> None:
+        self._offscreen = context
 
     def __getattr__(self, name: str) -> Any:
         raise AttributeError(not_supplied(f"mujoco_py's sim.{name}"))
@@ -202,7 +126,7 @@ class _Functions:
 
     def __getattr__(self, name: str) -> Any:
         function = getattr(mujoco, name)
-        return lambda *args: function(*(it._data if isinstance(it, _Data) else it for it in args))
+        return lambda *args: function(*(it._data if isinstance(it, Data) else it for it in args))
 
 
 functions = _Functions()

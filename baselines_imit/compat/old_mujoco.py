@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from baselines_imit.compat import mujoco_py
+from baselines_imit.compat import mujoco_fields, mujoco_py
 from baselines_imit.compat.early_gym.base_classes import serve_underscored
 from baselines_imit.compat.mujoco_py import MjSim
 from baselines_imit.compat.mujoco_xml import load_own_model
@@ -18,7 +18,7 @@ from baselines_imit.envs.mujoco_task import MujocoTask
 from baselines_imit.envs.mujoco_view import FRAME_SIZE
 from baselines_imit.envs.task import Task
 from baselines_imit.runtime import tasks
-from baselines_imit.runtime.gym import Space, spaces
+from baselines_imit.runtime.gym import Space, model_folder, spaces
 
 __all__ = ["MujocoEnv", "install"]
 
@@ -158,6 +158,17 @@ def _accept_batches_of_one(task: Any) -> None:
     task.step = lambda self, action: step(self, np.ravel(action))
 
 
+def _remember_data() -> None:
+    """So that our own tasks have `model.data` too."""
+    usual = MujocoTask.__init__
+
+    def initialise(task: Any, *args: Any, **kwargs: Any) -> None:
+        usual(task, *args, **kwargs)
+        mujoco_fields.remember(task.model, task.data)
+
+    MujocoTask.__init__ = initialise  # type: ignore[method-assign,assignment]
+
+
 def _tasks_by_module() -> dict[str, type]:
     """By the name of gym's module, such as 'half_cheetah' or 'hopper_v3'."""
     found = {}
@@ -170,14 +181,16 @@ def _tasks_by_module() -> dict[str, type]:
 
 
 def install() -> None:
-    after_import("mujoco", mujoco_py.add_names_to_models)
+    after_import("mujoco", mujoco_fields.add_to_mujoco)
     add(
         MujocoTask,
         sim=_SimAtFirstUse(),
         _get_obs=lambda task: task.observe(),
         get_body_com=lambda task, body_name: task.sim.data.get_body_xpos(body_name),
         get_body_xmat=lambda task, body_name: task.sim.data.get_body_xmat(body_name),
+        get_body_comvel=lambda task, body_name: task.model.body_comvels[task.model.body_name2id(body_name)],
     )
+    _remember_data()
     for task in _tasks_by_module().values():
         _accept_batches_of_one(task)
     if importlib.util.find_spec("mujoco_py") is not None:  # gym's own classes work
@@ -185,15 +198,17 @@ def install() -> None:
     _offer_mujoco_py()
     classes = {module: _to_inherit_from(task) for module, task in _tasks_by_module().items()}
     of_v2 = {task.__name__: task for module, task in classes.items() if not module.endswith("_v3")}
-    supply("gym.envs.mujoco", MujocoEnv=MujocoEnv, **of_v2)
+    folder = model_folder().parent  # scripts find gym's models by the `__file__` of these modules
+    supply("gym.envs.mujoco", __file__=str(folder / "__init__.py"), MujocoEnv=MujocoEnv, **of_v2)
     supply(
         "gym.envs.mujoco.mujoco_env",
+        __file__=str(folder / "mujoco_env.py"),
         MujocoEnv=MujocoEnv,
         DEFAULT_SIZE=FRAME_SIZE,
         convert_observation_to_space=convert_observation_to_space,
     )
     for module, task in classes.items():
-        supply(f"gym.envs.mujoco.{module}", **{task.__name__: task})
+        supply(f"gym.envs.mujoco.{module}", __file__=str(folder / f"{module}.py"), **{task.__name__: task})
     add(importlib.import_module("gym.envs.mujoco.humanoid"), mass_center=mass_center)
 
 

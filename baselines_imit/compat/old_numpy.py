@@ -1,4 +1,4 @@
-"""What NumPy has dropped since 1.18: names, ragged arrays, and `np.array(x, copy=False)`."""
+"""What NumPy has dropped since 1.18: names, keywords, and lenience about arguments. ragged.py has the ragged arrays."""
 
 from __future__ import annotations
 
@@ -10,12 +10,12 @@ from typing import Any, Callable
 
 import numpy as np
 
-from baselines_imit.compat.stand_ins import add, extend, offer
+from baselines_imit.compat import ragged
+from baselines_imit.compat.stand_ins import add_to_builtin, borrow, rename_keywords
 
 __all__ = ["install", "old_names"]
 
-_IS_VERSION_2 = not np.__version__.startswith("1.")
-_NEW_LIBRARIES = ("baselines_imit", "gym", "gymnasium", "matplotlib", "numpy", "pandas", "scipy", "tensorflow")
+_VERSION = np.lib.NumpyVersion(np.__version__)
 _RENAMED = {
     "Inf": "inf",
     "Infinity": "inf",
@@ -24,10 +24,13 @@ _RENAMED = {
     "PINF": "inf",
     "alltrue": "all",
     "bool8": "bool_",
+    "cfloat": "complex128",
     "complex_": "complex128",
     "cumproduct": "cumprod",
     "float_": "float64",
     "infty": "inf",
+    "int0": "intp",
+    "longfloat": "longdouble",
     "mat": "asmatrix",
     "product": "prod",
     "round_": "round",
@@ -35,6 +38,7 @@ _RENAMED = {
     "sometrue": "any",
     "string_": "bytes_",
     "trapz": "trapezoid",
+    "typeDict": "sctypeDict",
     "unicode_": "str_",
 }
 
@@ -43,60 +47,55 @@ def _asfarray(a: Any, dtype: Any = float) -> np.ndarray:
     return np.asarray(a, dtype if np.issubdtype(dtype, np.inexact) else float)
 
 
-def _as_objects(parts: Any) -> np.ndarray:
-    """Parts of different shapes, as the array of objects that NumPy made of them before 1.24."""
-    shape = []
-    level = [parts]
-    while all(isinstance(it, (list, tuple)) or np.ndim(it) for it in level) and len({len(it) for it in level}) == 1:
-        shape.append(len(level[0]))
-        level = [part for it in level for part in it]
-    objects = np.empty(len(level), object)
-    for index, part in enumerate(level):
-        objects[index] = part
-    return objects.reshape(shape)
+class _Casts:
+    """`np.cast['float32'](x)`."""
 
-
-def _as_before(make: Callable[..., np.ndarray]) -> Callable[..., np.ndarray]:
-    """`np.array` or its like, which takes ragged lists, and for which `copy=False` means only if it can."""
-
-    @functools.wraps(make)
-    def call(*args: Any, **kwargs: Any) -> np.ndarray:
-        if kwargs.get("copy") is False and _IS_VERSION_2:
-            kwargs["copy"] = None
-        try:
-            return make(*args, **kwargs)
-        except ValueError as error:
-            has_type = len(args) > 1 or kwargs.get("dtype") is not None
-            if "inhomogeneous" not in str(error) or has_type or _is_new_library(sys._getframe(1)):
-                raise
-            return _as_objects(args[0])
-
-    return call
-
-
-def _is_new_library(frame: Any) -> bool:
-    """These count on the error."""
-    return frame.f_globals.get("__name__", "").partition(".")[0] in _NEW_LIBRARIES
+    def __getitem__(self, dtype: Any) -> Callable[[Any], np.ndarray]:
+        return lambda x: np.asarray(x).astype(dtype)
 
 
 def old_names() -> dict[str, Any]:
     """What an old script expects of `np` and does not find there, or finds with another meaning."""
     names = dict(bool=bool, complex=complex, float=float, int=int, long=int, object=object, str=str, unicode=str)
     others = dict(NINF=-np.inf, asfarray=_asfarray, asscalar=lambda a: a.item(), alen=len, issubclass_=issubclass)
+    others.update(cast=_Casts(), msort=lambda a: np.sort(a, axis=0), math=math, warnings=warnings)
     renamed = {old: getattr(np, new) for old, new in _RENAMED.items() if hasattr(np, new)}
-    missing = {name: value for name, value in {**names, **others, **renamed}.items() if name not in vars(np)}
-    if np.lib.NumpyVersion(np.__version__) < "1.24.0":
-        return missing
-    return {**missing, "array": _as_before(np.array), "asarray": _as_before(np.asarray)}
+    exceptions = {name: getattr(np.exceptions, name) for name in np.exceptions.__all__} if _VERSION >= "2.0.0" else {}
+    missing = {name: it for name, it in {**names, **others, **renamed, **exceptions}.items() if name not in vars(np)}
+    return missing if _VERSION < "1.24.0" else {**missing, **ragged.functions()}
 
 
 def install() -> None:
     vars(np).update(old_names())
-    add(
-        np,
-        math=math,
-        warnings=warnings,
-        VisibleDeprecationWarning=getattr(np, "exceptions", np).VisibleDeprecationWarning,
-    )
-    offer("scipy.misc", ".old_scipy")
-    extend("scipy.misc", ".old_scipy")
+    ragged.read_objects_without_code()
+    _accept_old_arguments()
+    if _VERSION >= "1.24.0":
+        np.random.permutation = ragged.accepting(np.random.permutation)
+        rename_keywords(np, "unravel_index", dims="shape")
+    if _VERSION >= "2.0.0":
+        borrow(np.lib, np)
+        add_to_builtin(np.ndarray, tostring=np.ndarray.tobytes, ptp=lambda a, *args, **how: np.ptp(a, *args, **how))
+        np.set_printoptions(legacy="1.25")  # scripts write str([x]) to files, and expect [1.5], not [np.float32(1.5)]
+
+
+def _accept_old_arguments() -> None:
+    """A count that is a float, a threshold of NaN for 'print all', and bytes for `fromstring`."""
+    usual_linspace, usual_options, usual_fromstring = np.linspace, np.set_printoptions, np.fromstring
+
+    @functools.wraps(usual_linspace)
+    def linspace(start: Any, stop: Any, num: Any = 50, *args: Any, **kwargs: Any) -> Any:
+        return usual_linspace(start, stop, int(num) if isinstance(num, float) else num, *args, **kwargs)
+
+    @functools.wraps(usual_options)
+    def set_printoptions(*args: Any, **kwargs: Any) -> Any:
+        if str(kwargs.get("threshold")) == "nan":
+            kwargs["threshold"] = sys.maxsize
+        return usual_options(*args, **kwargs)
+
+    @functools.wraps(usual_fromstring)
+    def fromstring(string: Any, dtype: Any = float, count: int = -1, sep: str = "") -> np.ndarray:
+        if sep:
+            return usual_fromstring(string, dtype, count, sep=sep)
+        return np.frombuffer(string.encode() if isinstance(string, str) else string, dtype, count).copy()
+
+    vars(np).update(linspace=linspace, set_printoptions=set_printoptions, fromstring=fromstring)

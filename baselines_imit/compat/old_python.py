@@ -5,12 +5,17 @@ from __future__ import annotations
 import collections.abc
 import inspect
 import io
+import math
+import numbers
+import random
+import sys
+import threading
 import time
 import tokenize
 from importlib.machinery import SourceFileLoader
 from typing import Any, Callable, NamedTuple
 
-from baselines_imit.compat.stand_ins import add
+from baselines_imit.compat.stand_ins import add, add_to_builtin, after_import
 
 __all__ = ["install", "with_async_renamed"]
 
@@ -20,6 +25,41 @@ def install() -> None:
     add(collections, **{name: getattr(collections.abc, name) for name in abstract})
     add(time, clock=time.perf_counter)
     add(inspect, getargspec=_getargspec)
+    add(threading.Thread, isAlive=threading.Thread.is_alive)
+    after_import("base64", lambda it: add(it, encodestring=it.encodebytes, decodestring=it.decodebytes))
+    after_import("fractions", lambda it: add(it, gcd=math.gcd))
+    if sys.version_info >= (3, 9):
+        after_import("xml.etree.ElementTree", _restore_elements)
+        _restore_random()
+    _accept_async()
+
+
+def _restore_elements(module: Any) -> None:
+    add_to_builtin(module.Element, getchildren=lambda element: list(element), getiterator=module.Element.iter)
+    add(module.ElementTree, getiterator=module.ElementTree.iter)
+
+
+def _restore_random() -> None:
+    """It took NumPy's integers as seeds, sets as populations, and 1e6 as a bound."""
+    usual_seed, usual_sample, usual_range = random.Random.seed, random.Random.sample, random.Random.randrange
+
+    def seed(self: Any, a: Any = None, version: int = 2) -> None:
+        usual_seed(self, hash(a) if isinstance(a, (numbers.Number, tuple)) and not isinstance(a, int) else a, version)
+
+    def sample(self: Any, population: Any, *args: Any, **kwargs: Any) -> Any:
+        is_set = isinstance(population, collections.abc.Set)
+        return usual_sample(self, tuple(population) if is_set else population, *args, **kwargs)
+
+    def randrange(self: Any, *bounds: Any, **kwargs: Any) -> int:
+        whole = [int(it) if isinstance(it, float) and it.is_integer() else it for it in bounds]
+        return usual_range(self, *whole, **kwargs)
+
+    for method in (seed, sample, randrange):
+        setattr(random.Random, method.__name__, method)
+        setattr(random, method.__name__, getattr(random._inst, method.__name__))  # type: ignore[attr-defined]
+
+
+def _accept_async() -> None:
     usual = SourceFileLoader.source_to_code
 
     def source_to_code(loader: Any, data: Any, path: Any, *args: Any, **kwargs: Any) -> Any:

@@ -5,9 +5,12 @@ Most are only noted here, and made when a script first asks for them: `finder.py
 
 from __future__ import annotations
 
+import ctypes
+import functools
+import gc
 import importlib
 import sys
-from importlib.machinery import ModuleSpec
+from importlib.machinery import ModuleSpec, PathFinder
 from types import ModuleType
 from typing import Any, Callable
 
@@ -18,10 +21,15 @@ __all__ = [
     "WAITING",
     "StandIn",
     "add",
+    "add_to_builtin",
     "after_import",
+    "borrow",
     "extend",
+    "is_called_by_new_library",
+    "is_installed",
     "not_supplied",
     "offer",
+    "rename_keywords",
     "stand_in",
     "supply",
     "view",
@@ -29,20 +37,30 @@ __all__ = [
 
 OFFERED: dict[str, Callable[[], ModuleType]] = {}  # what makes each module, if no real one is installed
 WAITING: dict[str, list[Callable[[Any], Any]]] = {}  # what is done to each real module once it is imported
+# These count on today's behaviour of the libraries that they call.
+_NEW_LIBRARIES = {
+    *("baselines_imit", "gym", "gymnasium", "matplotlib", "numpy", "pandas", "scipy", "sklearn", "torch", "wandb"),
+    *("keras", "tensorboard", "tensorflow", "tensorflow_probability", "tf2onnx", "tf_keras", "tf_slim"),
+}
 
 
 def not_supplied(name: str) -> str:
     return f"{name} is not supplied for old scripts. docs/porting.md lists what is, and what to use instead."
 
 
+def is_installed(package: str) -> bool:
+    return PathFinder.find_spec(package) is not None
+
+
 class StandIn(ModuleType):
-    """A package that says so when it is asked for something that it lacks."""
+    """A package that says so when it is asked for something that it lacks, followed by its `_remedy` if any."""
 
     def __getattr__(self, name: str) -> Any:
         if f"{self.__name__}.{name}" in OFFERED:
             return importlib.import_module(f"{self.__name__}.{name}")
         known = [key for key in vars(self) if not key.startswith("_")]
-        raise AttributeError(not_supplied(f"{self.__name__}.{name}") + did_you_mean(name, known))
+        hint = vars(self).get("_remedy") or did_you_mean(name, known)
+        raise AttributeError(not_supplied(f"{self.__name__}.{name}") + hint)
 
 
 def stand_in(name: str, **contents: Any) -> StandIn:
@@ -106,6 +124,47 @@ def add(owner: Any, **attributes: Any) -> None:
     for name, value in attributes.items():
         if name not in vars(owner):
             setattr(owner, name, value)
+
+
+def add_to_builtin(kind: type, **methods: Any) -> None:
+    """`add` for a class that is written in C, such as ndarray, which refuses `setattr`."""
+    (attributes,) = gc.get_referents(vars(kind))  # the dict behind its read-only view
+    attributes.update(methods)
+    ctypes.pythonapi.PyType_Modified(ctypes.py_object(kind))
+
+
+def borrow(module: Any, *lenders: Any) -> None:
+    """Lets a module find the public names that it lacks in other modules, where they have moved."""
+    earlier = vars(module).get("__getattr__")
+
+    def find(name: str) -> Any:
+        try:
+            if earlier is not None:
+                return earlier(name)
+            raise AttributeError(not_supplied(f"{module.__name__}.{name}"))
+        except AttributeError:
+            for lender in () if name.startswith("_") else lenders:
+                if hasattr(lender, name):
+                    return getattr(lender, name)
+            raise
+
+    module.__getattr__ = find
+
+
+def rename_keywords(owner: Any, name: str, **new_by_old: str) -> None:
+    """Lets a function of a module or a class take keywords by their old names too."""
+    function = getattr(owner, name)
+
+    @functools.wraps(function)
+    def call(*args: Any, **kwargs: Any) -> Any:
+        return function(*args, **{new_by_old.get(key, key): value for key, value in kwargs.items()})
+
+    setattr(owner, name, call)
+
+
+def is_called_by_new_library() -> bool:
+    """Whether the function that asks was called by one of today's libraries, and not by an old script."""
+    return sys._getframe(2).f_globals.get("__name__", "").partition(".")[0] in _NEW_LIBRARIES
 
 
 def view(real: Any, **replaced: Any) -> ModuleType:

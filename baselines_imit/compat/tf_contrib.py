@@ -7,6 +7,7 @@ A keyword that is not listed here is a TypeError, never ignored.
 from __future__ import annotations
 
 import json
+import re
 from typing import Any, Callable, Sequence
 
 from baselines_imit.common.tf_util import flattenallbut0, var_shape
@@ -195,9 +196,10 @@ def percentile(
 class MultivariateNormalDiag:
     """Independent Gaussians along the last axis. Densities and entropies are summed over it."""
 
-    def __init__(self, loc: Tensor, scale_diag: Tensor = None, *, name: str = "MultivariateNormalDiag") -> None:
-        self.loc = tf.convert_to_tensor(loc)
-        self._normal = tf.distributions.Normal(self.loc, tf.ones_like(self.loc) if scale_diag is None else scale_diag)
+    def __init__(self, loc: Tensor = None, scale_diag: Tensor = None, **checks_and_name: Any) -> None:
+        self.loc = tf.zeros_like(scale_diag) if loc is None else tf.convert_to_tensor(loc)
+        scale = tf.ones_like(self.loc) if scale_diag is None else scale_diag
+        self._normal = tf.distributions.Normal(self.loc, scale, **checks_and_name)
         self.sample, self.mean, self.mode = self._normal.sample, self._normal.mean, self._normal.mode
         self.stddev, self.variance = self._normal.stddev, self._normal.variance
 
@@ -212,6 +214,12 @@ class MultivariateNormalDiag:
 
     def kl_divergence(self, other: MultivariateNormalDiag) -> Tensor:
         return tf.reduce_sum(self._normal.kl_divergence(other._normal), -1)
+
+
+def kl_divergence(distribution_a: Any, distribution_b: Any, *args: Any, **kwargs: Any) -> Tensor:
+    if isinstance(distribution_a, MultivariateNormalDiag):
+        return distribution_a.kl_divergence(distribution_b)
+    return tf.distributions.kl_divergence(distribution_a, distribution_b, *args, **kwargs)
 
 
 class HParams:
@@ -247,8 +255,25 @@ class HParams:
             self.set_hparam(name, value)
         return self
 
+    def parse(self, values: str) -> HParams:
+        """From text such as 'lr=0.1,sizes=[64,64]'. A value gets the type of the one that it replaces."""
+        for assignment in filter(None, re.split(r",\s*(?![^[]*\])", values)):
+            name, _, text = (part.strip() for part in assignment.partition("="))
+            old = self.get(name, "")
+            if isinstance(old, (list, tuple)):
+                self.set_hparam(name, [_like(old[0], part.strip()) for part in text.strip("[]").split(",")])
+            else:
+                self.set_hparam(name, _like(old, text))
+        return self
+
     def parse_json(self, values_json: str) -> HParams:
         return self.override_from_dict(json.loads(values_json))
 
     def to_json(self, **how: Any) -> str:
         return json.dumps(self.values(), **how)
+
+
+def _like(old: Any, text: str) -> Any:
+    if isinstance(old, bool):
+        return {"true": True, "1": True, "false": False, "0": False}[text.lower()]
+    return type(old)(text)

@@ -15,7 +15,9 @@ def write(path, text=""):
     return path
 
 
-@pytest.mark.parametrize("files", ["checks gym", pytest.param("baselines names", marks=pytest.mark.slow)])
+@pytest.mark.parametrize(
+    "files", ["checks gym", pytest.param("baselines names tensorflow libraries mujoco", marks=pytest.mark.slow)]
+)
 def test_the_bridges(files):
     paths = [TESTS / f"aliased_{name}.py" for name in files.split()]
     result = run_exec("-m", "pytest", "-q", "-p", "no:cacheprovider", "--basetemp=inner", *paths)
@@ -79,6 +81,17 @@ def test_a_fork_of_python_3_6_without_an_init_file_is_kept():
     assert run_exec(script).stdout == "1\n"
 
 
+def test_an_overlay_counts_as_copied_into_a_package():
+    write("paper/pposgd_simple.py", "from baselines.ppo1.mlp_policy import MlpPolicy\ndef learn(): return MlpPolicy")
+    script = """
+import importlib
+from baselines.ppo1 import pposgd_simple, mlp_policy
+assert pposgd_simple.learn() is mlp_policy.MlpPolicy
+assert importlib.import_module("baselines_imit.ppo1.pposgd_simple") is not pposgd_simple
+"""
+    run_exec("--overlay=baselines.ppo1=paper", write("script.py", script))
+
+
 @pytest.mark.slow
 def test_child_processes_get_the_aliases():
     write("site/sitecustomize.py", "import builtins; builtins.customised = True")
@@ -121,6 +134,8 @@ def test_an_error_on_one_rank_ends_the_job():
         ("-m", "Give a script"),
         ("--env=x a.py", "before their own"),
         ("gone.py", "no script at"),
+        ("--overlay=baselines.ppo1=gone -m this", "a folder that exists"),
+        ("--overlay=baselines -m this", "Name the package"),
         ("--check gone", "folder or script that exists"),
     ],
 )

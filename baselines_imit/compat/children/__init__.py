@@ -8,8 +8,8 @@ import sys
 from pathlib import Path
 
 
-def pass_on(baselines: str, near: Path) -> None:
+def pass_on(baselines: str, near: Path, overlays: dict[str, str]) -> None:
     """Puts this folder on PYTHONPATH, so that Python runs its sitecustomize.py as it starts."""
     folder, paths = str(Path(__file__).resolve().parent), os.environ.get("PYTHONPATH", "").split(os.pathsep)
     os.environ["PYTHONPATH"] = os.pathsep.join([folder, *(path for path in paths if path and path != folder)])
-    os.environ["BASELINES_IMIT_ALIASES"] = json.dumps([sys.prefix, baselines, str(near)])
+    os.environ["BASELINES_IMIT_ALIASES"] = json.dumps([sys.prefix, baselines, str(near), overlays])

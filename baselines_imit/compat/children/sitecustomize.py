@@ -15,10 +15,12 @@ if __name__ == "sitecustomize":
         importlib.import_module(__name__)  # the one that this hides
     sys.modules.setdefault(__name__, _this)
 
-    _prefix, _baselines, _near = json.loads(os.environ.get("BASELINES_IMIT_ALIASES", "[null, null, null]"))
+    _prefix, _baselines, _near, _overlays = json.loads(
+        os.environ.get("BASELINES_IMIT_ALIASES", "[null, null, null, null]")
+    )
     if _prefix == sys.prefix:
         sys.path.insert(0, os.path.normpath(os.path.join(_FOLDER, "..", "..", "..")))
         import baselines_imit
 
         del sys.path[0]
-        baselines_imit.install_aliases(_baselines, near=_near, quiet=True)
+        baselines_imit.install_aliases(_baselines, near=_near, quiet=True, overlays=_overlays)

@@ -1,0 +1,109 @@
+"""The old ways of NumPy, Python and the other libraries. test_exec.py runs this file through `exec`.
+
+On the legacy stack most of them are the real thing, which confirms what these checks expect.
+"""
+
+import io
+import os
+import random
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+
+EPISODES = [np.zeros((2, 3)), np.ones((4, 3))]
+
+
+def test_functions_take_ragged_lists():
+    transition = (np.zeros(3), 1, False)
+    assert np.mean([1.0, np.array([2.0])]) == 1.5
+    assert np.array([np.array([2.0]), 1.0], dtype=np.float32).tolist() == [2, 1]
+    assert np.vstack([transition] * 2).shape == np.transpose([transition] * 2).shape[::-1] == (2, 3)
+    assert np.shape(EPISODES) == np.random.permutation(EPISODES).shape == (2,)
+    assert np.hstack(part.ravel() for part in EPISODES).sum() == 12
+    with pytest.raises(ValueError, match="dimensions"):
+        np.hstack(EPISODES)
+
+
+@pytest.mark.parametrize("save", [np.savez, np.savez_compressed])
+def test_ragged_episodes_are_saved_and_loaded(save):
+    save("episodes.npz", obs=EPISODES, about={"seed": 1})
+    loaded = np.load("episodes.npz")
+    assert (loaded["obs"].dtype, loaded["obs"].shape) == (object, (2,))
+    np.testing.assert_array_equal(loaded["obs"][1], EPISODES[1])
+    assert loaded["about"].item() == {"seed": 1}
+
+
+class MakesAFolder:
+    def __reduce__(self):
+        return os.mkdir, ("ran",)
+
+
+def test_loading_an_array_of_objects_runs_no_code():
+    np.save("objects.npy", np.array([MakesAFolder(), None]))
+    with pytest.raises(ValueError, match=r"mkdir.*allow_pickle=True"):
+        np.load("objects.npy")
+    assert not os.path.exists("ran")
+
+
+def test_numpys_old_spellings():
+    assert np.fromstring(np.array([97, 98], np.uint8).tostring(), np.uint8).ptp() == 1
+    assert np.linspace(0, 1, 3.0).tolist() == [0, 0.5, 1]
+    assert str([np.cast["float32"](1.5)[()]]) == "[1.5]"
+    assert np.lib.pad([1], 1, "constant").tolist() == [0, 1, 0]
+
+
+def test_random_takes_what_it_took():
+    random.seed(np.int64(3))
+    assert random.random() == random.Random(3).random()
+    assert sorted(random.sample({1: 0, 2: 0}.keys(), 2)) == [1, 2]
+    assert 0 <= random.randint(0, 1e3) <= 1000
+    assert ElementTree.fromstring("<a><b/></a>").getchildren()[0].tag == "b"
+
+
+def test_yaml_loads_without_a_loader_and_calls_nothing():
+    import yaml
+
+    assert yaml.load("sizes: !!python/tuple [1, 2]") == {"sizes": (1, 2)}
+    with pytest.raises(yaml.YAMLError):
+        yaml.load("!!python/object/apply:os.mkdir [ran]")
+
+
+def test_pandas_appends():
+    import pandas as pd
+
+    table = pd.DataFrame({"a": [1]}).append({"a": 2}, ignore_index=True)
+    table = table.append(table).append([pd.Series({"a": 3})])
+    assert table.as_matrix().ravel().tolist() == [1, 2, 1, 2, 3]
+    assert list(table.a.iteritems())[1] == (1, 2)
+
+
+def test_scipy_h5py_and_setuptools():
+    import h5py
+    import pkg_resources
+    import scipy.linalg
+    import scipy.signal
+
+    assert scipy.linalg.solve(2 * scipy.eye(2), [2, 4], sym_pos=True) == pytest.approx([1, 2])
+    assert scipy.signal.boxcar(2).tolist() == [1, 1]
+    with h5py.File("new.h5") as file:
+        file["x"] = [1, 2]
+        assert file["x"].value.tolist() == [1, 2]
+    assert pkg_resources.parse_version(pkg_resources.get_distribution("h5py").version) > pkg_resources.parse_version(
+        "2"
+    )
+
+
+def test_matplotlib():
+    import matplotlib
+
+    matplotlib.use("agg", warn=False)
+    from matplotlib import cm, pyplot
+
+    with pyplot.style.context("seaborn-darkgrid"):
+        figure = pyplot.figure(figsize=(1, 1), dpi=20)
+        assert pyplot.hist([0, 4], 1, normed=True, color=cm.get_cmap("jet")(0))[0] == 0.25
+    figure.savefig(io.BytesIO())
+    figure.canvas.draw()
+    assert len(figure.canvas.tostring_rgb()) == 20 * 20 * 3
+    pyplot.close(figure)
