@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import contextlib
 import csv
+import functools
 import glob
 import itertools
 import json
 import math
+import operator
 import os
 import time
 import warnings
@@ -175,6 +177,12 @@ class Monitor(Wrapper):
         self._length += 1
         self.total_steps += 1
         return obs, reward, done, self.end_episode(info) if done else info
+
+    def count_quiet_steps(self, rewards: Sequence[float]) -> None:
+        """For steps that the env beneath has taken, none of which ended the episode."""
+        self._return = functools.reduce(operator.add, rewards, self._return)  # `sum` rounds otherwise since Python 3.12
+        self._length += len(rewards)
+        self.total_steps += len(rewards)
 
     def end_episode(self, info: dict[str, Any]) -> dict[str, Any]:
         """Records the running episode, and returns its last step's info with the record."""

@@ -34,6 +34,14 @@ class TimeLimit(Wrapper):
     def step(self, action: Any) -> Step:
         return self.counted(*self.env.step(action))
 
+    @property
+    def steps_left(self) -> int:
+        return self._max_episode_steps - self._elapsed_steps
+
+    def count_quiet_steps(self, steps: int) -> None:
+        """For steps that the env beneath has taken, none of which ended the episode."""
+        self._elapsed_steps += steps
+
     def counted(self, obs: Any, reward: float, done: bool, info: dict[str, Any]) -> Step:
         """What `step` returns, given what the env beneath did."""
         self._elapsed_steps += 1

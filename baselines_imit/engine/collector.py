@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from typing import Any, Callable, NamedTuple, Sequence
+from typing import Any, Callable, NamedTuple, Sequence, cast
 
 import numpy as np
 
@@ -12,6 +12,8 @@ from baselines_imit.common.vec_env import VecEnv
 from baselines_imit.demos import rollout
 from baselines_imit.demos.pairs import Pairs
 from baselines_imit.envs import sharing
+from baselines_imit.envs.runners import RunnersVecEnv
+from baselines_imit.envs.whole_rollout import Ending, Steps, WholeRollout
 from baselines_imit.runtime import notices
 from baselines_imit.runtime.env_api import env_id_of, snapshot_of
 from baselines_imit.runtime.errors import TrainingError, UserError
@@ -98,22 +100,56 @@ class Collector:
 
     def collect(self, policy: Policy, deterministic: bool = False, on_step: Callable[..., bool] | None = None) -> Batch:
         """`on_step(obs, memory, actions, new_obs, rewards, dones, infos)` ends the batch early by returning False."""
-        venv, steps, space = self.venv, self.steps, self.venv.action_space
-        sharing.interrupt_users_of(venv, other_than=self)
+        sharing.interrupt_users_of(self.venv, other_than=self)
         if self._interrupted:
             self.restart()
-        may_be_nan = is_box(space)
-        obs = np.array(venv.reset()) if self._obs is None else self._obs
-        policy.state = memory = self._memory
+        obs = np.array(self.venv.reset()) if self._obs is None else self._obs
+        policy.state = self._memory
+        if on_step is None and self._can_roll_out_whole(policy):
+            steps, has_rewards = self._roll_out_whole(policy, obs, deterministic), True
+        else:
+            steps, has_rewards = self._step_by_step(policy, obs, deterministic, on_step)
+        batch = self._assemble(*steps)
+        batch.has_rewards, batch.memory = has_rewards, self._memory
+        self._obs, self._memory = steps.observations[-1].copy(), policy.state
+        return batch
+
+    def _draw_noise(self, policy: Policy, deterministic: bool) -> Any:
+        """For the next `steps` steps."""
+        noise = policy.draw_noise(self.rng, (self.steps, self.venv.num_envs))
+        return [None] * self.steps if deterministic else noise
+
+    def _can_roll_out_whole(self, policy: Policy) -> bool:
+        is_plain = type(policy) is Policy and not (policy.recurrent or self.render or self.clips)
+        return is_plain and isinstance(self.venv, RunnersVecEnv) and self.venv.can_roll_out_whole()
+
+    def _roll_out_whole(self, policy: Policy, obs: np.ndarray, deterministic: bool) -> Steps:
+        """A faster `_step_by_step`, for the built-in tasks that allow it."""
+        noise = self._draw_noise(policy, deterministic)
+        first_action = policy.act(obs, noise[0])
+        if not rollout.is_finite(first_action):  # the weights are broken
+            self._refuse([obs], [], [], first_action)
+        whole = WholeRollout(cast(RunnersVecEnv, self.venv), policy, obs)
+        whole.run(noise)
+        while self.whole_episodes and not whole.is_at_an_end:
+            whole.run(self._draw_noise(policy, deterministic), stop_at_an_end=True)
+        return whole.finish()
+
+    def _step_by_step(
+        self, policy: Policy, obs: np.ndarray, deterministic: bool, on_step: Callable[..., bool] | None
+    ) -> tuple[Steps, bool]:
+        """Also returns whether the env gives rewards."""
+        venv, steps, space = self.venv, self.steps, self.venv.action_space
+        may_be_nan, memory = is_box(space), policy.state
         observations = [obs]
         actions: list[np.ndarray] = []
         rewards: list[list[float]] = []
-        endings: list[tuple[int, int, dict[str, Any]]] = []  # (step, env, info)
+        endings: list[Ending] = []
         t, finished = 0, False
         while not finished:
             if t % steps == 0:
-                noise = policy.draw_noise(self.rng, (steps, venv.num_envs))
-            action = policy.act(obs, None if deterministic else noise[t % steps])
+                noise = self._draw_noise(policy, deterministic)
+            action = policy.act(obs, noise[t % steps])
             if may_be_nan and not math.isfinite(sum(action.ravel().tolist())):  # quicker than NumPy for so few
                 self._refuse(observations, actions, rewards, action)
             actions.append(action.copy())  # an env may clip its action in place, or reuse its buffers
@@ -138,10 +174,8 @@ class Collector:
                     obs = observations[-1] = np.array(venv.reset())
                     policy.state = None
                 memory = policy.state
-        batch = self._assemble(np.array(observations), np.array(actions), np.array(rewards), endings)
-        batch.has_rewards, batch.memory = not infos[0].get("no_reward"), self._memory
-        self._obs, self._memory = observations[-1], policy.state
-        return batch
+        taken = Steps(np.array(observations), np.array(actions), np.array(rewards), endings)
+        return taken, not infos[0].get("no_reward")
 
     def restart(self) -> None:
         """The next batch starts new episodes."""
@@ -153,7 +187,7 @@ class Collector:
         self._obs, self._memory, self._interrupted = other._obs, other._memory, other._interrupted
         self._returns, self._lengths, self._steps_taken = other._returns, other._lengths, other._steps_taken
 
-    def _cut_episodes(self, t: int, obs: np.ndarray, dones: np.ndarray) -> list[tuple[int, int, dict[str, Any]]]:
+    def _cut_episodes(self, t: int, obs: np.ndarray, dones: np.ndarray) -> list[Ending]:
         """Endings like those of a time limit, for the episodes that were running when a callback used the envs."""
         notices.warn(
             "A callback has run episodes on the training env, which cuts the training episodes short each time. "
@@ -169,7 +203,7 @@ class Collector:
         observations: np.ndarray,
         actions: np.ndarray,
         rewards: np.ndarray,
-        endings: list[tuple[int, int, dict[str, Any]]],
+        endings: list[Ending],
     ) -> Batch:
         next_obs = observations[1:].copy()
         terminated, truncated = np.zeros(rewards.shape, bool), np.zeros(rewards.shape, bool)

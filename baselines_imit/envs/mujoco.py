@@ -1,8 +1,4 @@
-"""gym's -v2 MuJoCo tasks. Python floats are used where they are faster than small arrays.
-
-The planar runners have `outcomes` too: the rest of `step` after the physics, for several envs at once. It takes
-qpos, qvel, the speeds and |action|^2, each with a row for each env, and gives observations, rewards, dones and infos.
-"""
+"""gym's -v2 MuJoCo tasks. Python floats are used where they are faster than small arrays."""
 
 from __future__ import annotations
 
@@ -17,10 +13,43 @@ from baselines_imit.runtime.env_api import Step
 Outcomes = Tuple[np.ndarray, np.ndarray, np.ndarray, Dict[str, np.ndarray]]
 
 
-class HopperEnv(MujocoTask):
+class PlanarRunner(MujocoTask):
+    """A task whose step comes in parts, so that they can be computed for many envs or many steps at once."""
+
+    def look(self) -> tuple[np.ndarray, bool]:
+        """The observation, and whether the body has fallen, which ends the episode."""
+        raise NotImplementedError
+
+    @staticmethod
+    def look_at_all(qpos: np.ndarray, qvel: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """`look`, with a row for each env."""
+        raise NotImplementedError
+
+    @staticmethod
+    def rewards_for(speed: Any, effort: Any) -> tuple[Any, dict[str, Any]]:
+        """The reward and the info, from the forward speed and |action|^2. For numbers or arrays."""
+        return speed + 1.0 - 1e-3 * effort, {}
+
+    def step(self, action: Any) -> Step:
+        reward, info = self.rewards_for(self.run_forward(action), squared(action))
+        obs, has_fallen = self.look()
+        return obs, reward, has_fallen, info
+
+    @classmethod
+    def outcomes(cls, qpos: np.ndarray, qvel: np.ndarray, speeds: np.ndarray, efforts: np.ndarray) -> Outcomes:
+        """What `step` returns, with a row for each env."""
+        rewards, infos = cls.rewards_for(speeds, efforts)
+        obs, fallen = cls.look_at_all(qpos, qvel)
+        return obs, rewards, fallen, infos
+
+
+class HopperEnv(PlanarRunner):
     """Reward: forward speed + 1 - 0.001 |action|^2. The episode ends when the torso sinks or tilts."""
 
     reset_noise = 0.005
+    # Open intervals, for qpos and then qvel.
+    _healthy_above = np.array([-np.inf, 0.7, -0.2, *[-100.0] * 9])
+    _healthy_below = np.array([np.inf, np.inf, 0.2, *[100.0] * 9])
 
     def __init__(self) -> None:
         super().__init__("hopper.xml", frame_skip=4)
@@ -28,23 +57,21 @@ class HopperEnv(MujocoTask):
     def observe(self) -> np.ndarray:
         return np.concatenate((self.qpos[1:], clip(self.qvel, 10.0)))
 
-    def step(self, action: Any) -> Step:
-        reward = self.run_forward(action) + 1.0 - 1e-3 * squared(action)
+    def look(self) -> tuple[np.ndarray, bool]:
         x, height, angle, *rest = self.qpos.tolist() + self.qvel.tolist()
         largest = max(map(abs, rest))
         sane = math.isfinite(x + height + sum(rest)) and largest < 100
         obs = np.array([height, angle, *rest]) if largest <= 10 else self.observe()  # most steps have nothing to clip
-        return obs, reward, not (sane and height > 0.7 and abs(angle) < 0.2), {}
+        return obs, not (sane and height > 0.7 and abs(angle) < 0.2)
 
     @staticmethod
-    def outcomes(qpos: np.ndarray, qvel: np.ndarray, speeds: np.ndarray, efforts: np.ndarray) -> Outcomes:
+    def look_at_all(qpos: np.ndarray, qvel: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         state = np.concatenate((qpos, qvel), 1)
-        sane = np.isfinite(state[:, 0] + state[:, 1]) & (np.abs(state[:, 3:]).max(1) < 100)
-        dones = ~(sane & (state[:, 1] > 0.7) & (np.abs(state[:, 2]) < 0.2))
-        return np.concatenate((qpos[:, 1:], clip(qvel, 10.0)), 1), speeds + 1.0 - 1e-3 * efforts, dones, {}
+        healthy = (HopperEnv._healthy_above < state) & (state < HopperEnv._healthy_below)
+        return np.concatenate((qpos[:, 1:], clip(qvel, 10.0)), 1), ~healthy.all(1)
 
 
-class Walker2dEnv(MujocoTask):
+class Walker2dEnv(PlanarRunner):
     """Reward: forward speed + 1 - 0.001 |action|^2. The episode ends when the torso sinks, rises or tilts."""
 
     reset_noise = 0.005
@@ -55,18 +82,17 @@ class Walker2dEnv(MujocoTask):
     def observe(self) -> np.ndarray:
         return np.concatenate((self.qpos[1:], clip(self.qvel, 10.0)))
 
-    def step(self, action: Any) -> Step:
-        reward = self.run_forward(action) + 1.0 - 1e-3 * squared(action)
+    def look(self) -> tuple[np.ndarray, bool]:
         height, angle = self.qpos.item(1), self.qpos.item(2)
-        return self.observe(), reward, not (0.8 < height < 2.0 and abs(angle) < 1.0), {}
+        return self.observe(), not (0.8 < height < 2.0 and abs(angle) < 1.0)
 
     @staticmethod
-    def outcomes(qpos: np.ndarray, qvel: np.ndarray, speeds: np.ndarray, efforts: np.ndarray) -> Outcomes:
-        dones = ~((qpos[:, 1] > 0.8) & (qpos[:, 1] < 2.0) & (np.abs(qpos[:, 2]) < 1.0))
-        return np.concatenate((qpos[:, 1:], clip(qvel, 10.0)), 1), speeds + 1.0 - 1e-3 * efforts, dones, {}
+    def look_at_all(qpos: np.ndarray, qvel: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        healthy = (qpos[:, 1] > 0.8) & (qpos[:, 1] < 2.0) & (np.abs(qpos[:, 2]) < 1.0)
+        return np.concatenate((qpos[:, 1:], clip(qvel, 10.0)), 1), ~healthy
 
 
-class HalfCheetahEnv(MujocoTask):
+class HalfCheetahEnv(PlanarRunner):
     """Reward: forward speed - 0.1 |action|^2. Only the time limit ends an episode."""
 
     reset_noise, normal_velocities = 0.1, True
@@ -77,14 +103,17 @@ class HalfCheetahEnv(MujocoTask):
     def observe(self) -> np.ndarray:
         return np.concatenate((self.qpos[1:], self.qvel))
 
-    def step(self, action: Any) -> Step:
-        run, control = self.run_forward(action), -0.1 * squared(action)
-        return self.observe(), run + control, False, {"reward_run": run, "reward_ctrl": control}
+    def look(self) -> tuple[np.ndarray, bool]:
+        return self.observe(), False
 
     @staticmethod
-    def outcomes(qpos: np.ndarray, qvel: np.ndarray, speeds: np.ndarray, efforts: np.ndarray) -> Outcomes:
-        infos, never = {"reward_run": speeds, "reward_ctrl": -0.1 * efforts}, np.zeros(len(qpos), bool)
-        return np.concatenate((qpos[:, 1:], qvel), 1), speeds + infos["reward_ctrl"], never, infos
+    def look_at_all(qpos: np.ndarray, qvel: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return np.concatenate((qpos[:, 1:], qvel), 1), np.zeros(len(qpos), bool)
+
+    @staticmethod
+    def rewards_for(speed: Any, effort: Any) -> tuple[Any, dict[str, Any]]:
+        control = -0.1 * effort
+        return speed + control, {"reward_run": speed, "reward_ctrl": control}
 
 
 class SwimmerEnv(MujocoTask):

@@ -20,6 +20,11 @@ def squared(vector: Any) -> float:
     return float(np.asarray(vector).dot(vector))
 
 
+def squared_rows(rows: np.ndarray) -> np.ndarray:
+    """`squared` of each row, rounded as that rounds."""
+    return np.matmul(rows[:, None], rows[:, :, None]).ravel().astype(np.float64)
+
+
 def clip(vector: np.ndarray, bound: float) -> np.ndarray:
     return np.minimum(np.maximum(vector, -bound), bound)
 

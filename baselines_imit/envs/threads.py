@@ -15,7 +15,7 @@ from typing import Any, Callable, Sequence
 
 from baselines_imit.runtime import mpi
 
-__all__ = ["Threads", "default_threads"]
+__all__ = ["Threads", "Trials", "default_threads"]
 
 MAX_THREADS = 8  # by default, since the Python between two simulators runs on one thread at a time
 CALLS_BETWEEN_TRIALS = 2048
@@ -33,13 +33,35 @@ def default_threads() -> int:
     return min(len(mpi.usable_cores()), MAX_THREADS)
 
 
+class Trials:
+    """Does the same work on one thread or on several, whichever was faster in a short trial that is repeated."""
+
+    def __init__(self) -> None:
+        self._calls, self._wins, self._seconds_alone = 0, 0, 0.0
+
+    def run(self, alone: Job, together: Job) -> Any:
+        phase = self._calls % CALLS_BETWEEN_TRIALS
+        self._calls += 1
+        if phase >= 2 * TRIAL_PAIRS:
+            return together() if self._wins >= WINS_NEEDED else alone()
+        if phase == 0:
+            self._wins = 0
+        start = time.perf_counter()
+        if phase % 2 == 0:
+            result = alone()
+            self._seconds_alone = time.perf_counter() - start
+        else:
+            result = together()
+            self._wins += time.perf_counter() - start < WINNING_RATIO * self._seconds_alone
+        return result
+
+
 class Threads:
-    """`count` includes the caller's thread. With `only_if_faster`, short trials decide whether the others are used."""
+    """`count` includes the caller's thread. With `only_if_faster`, Trials decide whether the others are used."""
 
     def __init__(self, count: int, only_if_faster: bool) -> None:
-        self._helpers, self._only_if_faster = count - 1, only_if_faster
+        self._helpers, self._trials = count - 1, Trials() if only_if_faster else None
         self._requests: queue.SimpleQueue[Any] = queue.SimpleQueue()
-        self._calls, self._wins, self._seconds_alone = 0, 0, 0.0
         for _ in range(self._helpers):
             threading.Thread(target=_help, args=(self._requests,), daemon=True).start()
         self.close = weakref.finalize(self, _dismiss, self._requests, self._helpers)
@@ -48,25 +70,9 @@ class Threads:
         """The jobs' results, in their order."""
         if not self._helpers:
             return [job() for job in jobs]
-        if not self._only_if_faster:
+        if self._trials is None:
             return self._run_together(jobs)
-        phase = self._calls % CALLS_BETWEEN_TRIALS
-        self._calls += 1
-        if phase < 2 * TRIAL_PAIRS:
-            return self._run_in_trial(jobs, phase)
-        return self._run_together(jobs) if self._wins >= WINS_NEEDED else [job() for job in jobs]
-
-    def _run_in_trial(self, jobs: Sequence[Job], phase: int) -> list[Any]:
-        if phase == 0:
-            self._wins = 0
-        start = time.perf_counter()
-        if phase % 2 == 0:
-            results = [job() for job in jobs]
-            self._seconds_alone = time.perf_counter() - start
-        else:
-            results = self._run_together(jobs)
-            self._wins += time.perf_counter() - start < WINNING_RATIO * self._seconds_alone
-        return results
+        return self._trials.run(alone=lambda: [job() for job in jobs], together=lambda: self._run_together(jobs))
 
     def _run_together(self, jobs: Sequence[Job]) -> list[Any]:
         """Each thread takes the next job that waits, so nobody waits for a helper that wakes up late."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import atexit
 import functools
 import importlib
+import importlib.util
 import os
 import sys
 from typing import Any
@@ -18,6 +19,12 @@ mujoco: Any = LazyModule(lambda: importlib.import_module("mujoco"))
 def adds_margins() -> bool:
     """Whether a contact's margin is the sum of its two geoms' margins. MuJoCo 2 took the larger."""
     return int(mujoco.__version__.split(".")[0]) > 2
+
+
+@functools.lru_cache(maxsize=None)
+def batch_class() -> Any:
+    """`mujoco.batch.Batch`, which steps many simulations in one call. None for a version that lacks it."""
+    return importlib.import_module("mujoco.batch").Batch if importlib.util.find_spec("mujoco.batch") else None
 
 
 def offscreen_backend() -> str:
