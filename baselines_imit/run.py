@@ -14,6 +14,7 @@ from baselines_imit.engine.settings import LIMITS
 from baselines_imit.registry import get_alg_module, get_default_network, get_env_type
 from baselines_imit.runs.environment import build_env
 from baselines_imit.runtime.expressions import parse
+from baselines_imit.runtime.tf import freeze_objects_at_import
 
 __all__ = [
     "build_env",
@@ -89,6 +90,8 @@ def main(args: Sequence[str] | None = None) -> Any:
 
 
 def cli() -> None:
+    if sys.argv[1:2] != ["exec"]:
+        freeze_objects_at_import()
     dispatch(sys.argv[1:])
 
 

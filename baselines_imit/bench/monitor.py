@@ -13,8 +13,9 @@ import operator
 import os
 import time
 import warnings
+from collections.abc import Mapping
 from pathlib import Path
-from typing import IO, Any, Mapping, Sequence
+from typing import IO, Any, Sequence
 
 import numpy as np
 

@@ -32,7 +32,7 @@ class WholeRollout:
     """Gives what stepping `venv` gives, bit for bit. `obs` is what that returned last."""
 
     def __init__(self, venv: RunnersVecEnv, policy: Policy, obs: np.ndarray) -> None:
-        self._venv, self._policy = venv, policy
+        self._venv, self._policy = venv, policy.for_batches_like(obs)
         self._observations = [obs]
         self._actions: list[np.ndarray] = []
         self._positions: list[Sequence[float]] = []  # after each step

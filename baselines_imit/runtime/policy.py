@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Callable, Sequence
 
 import numpy as np
@@ -25,6 +25,13 @@ class Scaling:
     def __call__(self, x: np.ndarray) -> np.ndarray:
         return np.minimum(np.maximum((x - self.mean) / self.std, -self.clip), self.clip)
 
+    def tiled(self, shape: tuple[int, ...]) -> Callable[[np.ndarray], np.ndarray]:
+        """The same function for float64 inputs of one shape, with nothing left to broadcast."""
+        mean, std, low, high = (
+            np.broadcast_to(it, shape).copy() for it in (self.mean, self.std, -self.clip, self.clip)
+        )
+        return lambda x: np.minimum(np.maximum((x - mean) / std, low), high)
+
 
 @dataclass
 class Layer:
@@ -38,12 +45,12 @@ class Layer:
 
 
 class Dense:
-    """Runs a stack of layers on a batch."""
+    """Runs a stack of layers on a batch: of any size, or else of `rows`. It is quickest for that size."""
 
-    def __init__(self, layers: Sequence[Layer]) -> None:
+    def __init__(self, layers: Sequence[Layer], rows: int = 1) -> None:
         self.layers = layers
-        # A bias of shape [1, out] adds faster to a batch of one.
-        self._steps = [(it.w, it.b[None], it.gamma, it.beta, activations.NUMPY[it.activation]) for it in layers]
+        biases = [it.b[None] if rows == 1 else np.tile(it.b, (rows, 1)) for it in layers]
+        self._steps = [(it.w, b, it.gamma, it.beta, activations.NUMPY[it.activation]) for it, b in zip(layers, biases)]
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
         x = (x if x.ndim == 2 else x.reshape(len(x), -1)).astype(np.float32)
@@ -121,6 +128,21 @@ class Policy:
             return actions
         low, high = self.action_space.low, self.action_space.high
         return low + (np.tanh(actions) + 1) / 2 * (high - low)
+
+    def for_batches_like(self, obs: np.ndarray) -> Policy:
+        """A copy that acts alike on such batches only, and faster: NumPy is slow to broadcast over a few rows."""
+        if type(self.network) is not Dense or obs.dtype != np.float64:
+            return self
+        stages = [*(scaling.tiled(obs.shape) for scaling in self.scalings), Dense(self.network.layers, len(obs))]
+
+        def network(x: np.ndarray) -> np.ndarray:
+            for stage in stages:
+                x = stage(x)
+            return x
+
+        tiled = replace(self, scalings=[], network=network)
+        tiled._std = None if self._std is None else np.tile(self._std, (len(obs), 1))
+        return tiled
 
     def forget(self, ended: Any) -> None:
         """Zeroes the state of the envs whose episodes have ended."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import gc
 import logging
 import os
 import sys
@@ -17,6 +18,8 @@ from baselines_imit.runtime.imports import LazyModule, quietly
 Tensor = Any
 Session = Any
 
+_freezes_objects = False
+
 
 @functools.lru_cache(maxsize=None)
 def _load() -> Any:
@@ -25,7 +28,7 @@ def _load() -> Any:
     os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
     # Otherwise the first session of the process decides how many threads every later one gets.
     os.environ.setdefault("TF_OVERRIDE_GLOBAL_THREADPOOL", "1")
-    with quietly(), _without_keras():
+    with quietly(), _without_keras(), _without_collecting_garbage():
         import tensorflow
 
         v1 = tensorflow.compat.v1
@@ -47,6 +50,29 @@ def _without_keras() -> Iterator[None]:
     finally:
         for name in hidden:
             del sys.modules[name]
+
+
+@contextlib.contextmanager
+def _without_collecting_garbage() -> Iterator[None]:
+    """The import makes half a million objects and frees hardly any, so the search through them is wasted."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if _freezes_objects:
+            gc.freeze()
+        if was_enabled:
+            gc.enable()
+
+
+def freeze_objects_at_import() -> None:
+    """All that exists once TensorFlow is imported is then never searched again, which saves a second.
+
+    Only for a process that is ours: a user's objects in a cycle would not be finalised.
+    """
+    global _freezes_objects
+    _freezes_objects = True
 
 
 def _config(v1: Any, threads: int, gpu: bool) -> Any:
