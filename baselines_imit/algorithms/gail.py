@@ -204,11 +204,11 @@ _TUNED_FOR_TASK: dict[str, dict[str, Any]] = {  # with an on-policy generator
 }
 
 
-def tuned(situation: Situation) -> dict[str, Any]:
+def tuned(situation: Situation, large_batch: int = 8192) -> dict[str, Any]:
     """This project's. Batches are divided among the ranks, so that their number hardly changes the learning."""
     images, small = situation.has_images, situation.env_type == "classic_control"
     generator = registry.get_generator_module(situation.generator or "trpo_mpi").Settings
-    batch = 1024 if images else 2048 if small else 8192
+    batch = 1024 if images else 2048 if small else large_batch
     return {
         "total_timesteps": 500_000 if small else 1_500_000,
         "policy_network": cnn_small() if images else mlp(num_hidden=64, num_layers=2),
@@ -227,6 +227,22 @@ def tuned(situation: Situation) -> dict[str, Any]:
         "gradient_penalty": 0.1,
         **generator.tuned_as_generator(situation, batch),
         **(_TUNED_FOR_TASK.get(situation.task, {}) if generator.has_setting("lam") else {}),
+    }
+
+
+def fast(situation: Situation) -> dict[str, Any]:
+    """For the least wall time: cloning first, eight envs in all, smaller batches and a sixth of the steps."""
+    settings = tuned(situation, large_batch=2048)
+    cloning = {"pretrained": True, "bc_noise": 0.1, "pretrain_std": 0.2, "pretrain_warmup": 4}
+    is_on_policy = registry.get_generator_module(situation.generator or "trpo_mpi").Settings.has_setting("lam")
+    if not is_on_policy:
+        raise UserError(f"The preset fast is for an on-policy generator. With {situation.generator}, use tuned.")
+    return {
+        **settings,
+        **cloning,
+        "num_env": situation.share(8, at_least=1),
+        "total_timesteps": settings["total_timesteps"] // 6,
+        "num_eval": 10,
     }
 
 
@@ -327,6 +343,7 @@ def ho_ermon_2016(situation: Situation) -> dict[str, Any]:
 
 PRESETS: dict[str, Preset] = {
     "tuned": tuned,
+    "fast": fast,
     "bgail-2018": bgail_2018,
     "baselines-gail": baselines_gail,
     "ho-ermon-2016": ho_ermon_2016,

@@ -121,6 +121,9 @@ def make_plan(given: Mapping[str, Any], typed: Collection[str] | None = None) ->
         "preset": options.preset or next(iter(presets_of(options.alg))),
     }
     preset = _preset_values(dataclasses.replace(options, **settled), learner, given)
+    if "num_env" in preset and "num_env" not in given:  # its batches depend on that number
+        settled["num_env"] = preset["num_env"]
+        preset = _preset_values(dataclasses.replace(options, **settled), learner, given)
     learner = learner.class_for({**preset, **given})
 
     given = learner.canonical(given)
