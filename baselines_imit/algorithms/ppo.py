@@ -219,6 +219,7 @@ class PpoLearner(OnPolicyLearner, RoundsDown):
                 rng=self.shuffles,
                 constants=clips,
                 planned_fits=self.updates_of_one_size,
+                equal_on_all_ranks=True,
             )
         else:
             results = []

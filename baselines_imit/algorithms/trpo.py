@@ -264,6 +264,7 @@ class TrustRegionLearner(OnPolicyLearner):
             stepsize=value_at(settings.vf_stepsize, fraction_left),
             rng=self.shuffles,
             planned_fits=self.updates_of_one_size,
+            equal_on_all_ranks=not settings.whole_episodes,
         )
 
         if self.sil is not None:

@@ -6,11 +6,13 @@ import contextlib
 import time
 from typing import Any, Iterator
 
+import numpy as np
+
 from baselines_imit.callbacks.progress import ProgressBar
 from baselines_imit.engine import advice
 from baselines_imit.engine.hooks import Hooks
 from baselines_imit.engine.saving import Saver
-from baselines_imit.engine.signals import Interrupted, StopSignals
+from baselines_imit.engine.signals import SIGNALS, Interrupted, StopSignals
 from baselines_imit.runtime import mpi
 from baselines_imit.runtime.imports import one_thread
 
@@ -90,12 +92,21 @@ class Loop:
         if mpi.world().rank == 0 and (is_due or (evaluation and settings.eval_interval)):
             with self._bar.hidden():
                 learner.log({**learner.columns(metrics, new_episodes), **evaluation})
+        files_are_lost, signal_number = self._troubles_of_any_rank()
+        if files_are_lost:
+            self._saver.rescue_and_stop()
         self._saver.after_iteration()
         self._bar.show()
 
-        signal_number = self._signals.received_by_any_rank()
         if signal_number and not is_last:
             self._saver.save_state()
             raise Interrupted(signal_number, learner.iteration)
         if settings.update_fn is not None:
             settings.update_fn(learner.iteration)
+
+    def _troubles_of_any_rank(self) -> tuple[bool, int]:
+        """Whether the run's files are lost, and the number of a signal to stop, or 0. They share one collective."""
+        if not self._saver.keeps_state:
+            return False, 0
+        lost, *counts = mpi.world().sum(np.array([self._saver.has_lost_files(), *self._signals.received()], np.int32))
+        return bool(lost), next((int(number) for number, count in zip(SIGNALS, counts) if count), 0)

@@ -17,10 +17,12 @@ from baselines_imit.runtime.tf import Tensor, tf
 WORTH_COMPILING = 10_000  # steps in a run: compiling takes about a second, and saves some 150 us of each
 
 
-def shuffled_rows(rows: int, epochs: int, batch_size: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
+def shuffled_rows(
+    rows: int, epochs: int, batch_size: int, rng: np.random.Generator, equal_on_all_ranks: bool = False
+) -> Iterator[np.ndarray]:
     """[minibatches, batch_size] for each pass. The last partial minibatch is dropped, unless it is the only one."""
     world = mpi.world()
-    fewest = world.sum(rows * (np.arange(world.size) == world.rank)).min()  # ranks may hold unequal batches
+    fewest = rows if equal_on_all_ranks else world.sum(rows * (np.arange(world.size) == world.rank)).min()
     count = max(1, int(fewest) // batch_size)
     for _ in range(epochs):
         yield rng.permutation(rows)[: count * batch_size].reshape(count, -1)
@@ -85,12 +87,14 @@ class MinibatchDriver:
         rng: np.random.Generator,
         constants: Sequence[float] = (),
         planned_fits: int | None = None,
+        equal_on_all_ranks: bool = False,
     ) -> np.ndarray:
         """Shuffled passes over `arrays`; `constants` are the remaining inputs. Returns the means of the columns.
 
-        `planned_fits` is how many fits of this size the run will have, if that is known.
+        `planned_fits` is how many fits of this size the run will have, if that is known. `equal_on_all_ranks` promises
+        that every rank has as many rows, which saves a collective.
         """
-        passes = list(shuffled_rows(len(arrays[0]), epochs, batch_size, rng))
+        passes = list(shuffled_rows(len(arrays[0]), epochs, batch_size, rng, equal_on_all_ranks))
         if not passes:
             return np.zeros(0)
         order = np.concatenate(passes)

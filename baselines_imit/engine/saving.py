@@ -6,7 +6,7 @@ import collections
 import contextlib
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Iterator
+from typing import TYPE_CHECKING, Any, Iterator, NoReturn
 
 import numpy as np
 
@@ -94,7 +94,6 @@ class Saver:
     def after_iteration(self) -> None:
         if not self.keeps_state:
             return
-        self._stop_if_files_are_lost()
         index = self._learner.iteration - 1
         if self._writes and self._interval and index % self._interval == 0:
             self._save_iteration(index)
@@ -106,7 +105,8 @@ class Saver:
 
     def at_end(self) -> None:
         if self.keeps_state:
-            self._stop_if_files_are_lost()
+            if mpi.world().sum(np.array([self.has_lost_files()], np.int32))[0]:
+                self.rescue_and_stop()
             self.save_state()
         if self._writes:
             self._save_models("final")
@@ -144,14 +144,14 @@ class Saver:
             with contextlib.suppress(FileNotFoundError):
                 (self._folder / f"{name}-{index}").unlink()
 
-    def _stop_if_files_are_lost(self) -> None:
+    def has_lost_files(self) -> bool:
+        """Whether the run's files were deleted or replaced. Only rank 0 can tell."""
+        watch = _watches.get(self._folder)
+        return watch is not None and watch.loss() is not None
+
+    def rescue_and_stop(self) -> NoReturn:
         """Saves what was learned where it is safe, and then raises a TrainingError on all ranks."""
-        if self._folder not in _watches:
-            return
         world, watch = mpi.world(), _watches[self._folder]
-        is_lost = watch is not None and watch.loss() is not None
-        if not world.sum(np.array([is_lost], np.int32))[0]:
-            return
         self._folder, message = world.from_root(lambda: watch.rescue())
         if self._writes:
             self._save_iteration(max(0, self._learner.iteration - 1))

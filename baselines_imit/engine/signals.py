@@ -7,10 +7,6 @@ import threading
 import time
 from typing import Any
 
-import numpy as np
-
-from baselines_imit.runtime import mpi
-
 SIGNALS = (signal.SIGINT, signal.SIGTERM)
 REPEAT_SECONDS = 2  # a launcher may pass on a signal that the terminal has sent to the rank already
 
@@ -43,9 +39,6 @@ class StopSignals:
         elif time.monotonic() - self._received_at > REPEAT_SECONDS:
             raise KeyboardInterrupt
 
-    def received_by_any_rank(self) -> int:
-        """The signal's number, or 0. All ranks must call it."""
-        if not self._enabled:
-            return 0
-        counts = mpi.world().sum(np.array([self._received == number for number in SIGNALS], np.int32))
-        return next((int(number) for number, count in zip(SIGNALS, counts) if count), 0)
+    def received(self) -> list[bool]:
+        """For each of SIGNALS, whether it is the one that this rank has noted."""
+        return [self._received == number for number in SIGNALS]
