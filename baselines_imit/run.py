@@ -14,7 +14,7 @@ from baselines_imit.engine.settings import LIMITS
 from baselines_imit.registry import get_alg_module, get_default_network, get_env_type
 from baselines_imit.runs.environment import build_env
 from baselines_imit.runtime.expressions import parse
-from baselines_imit.runtime.tf import freeze_objects_at_import
+from baselines_imit.runtime.tf import claim_process
 
 __all__ = [
     "build_env",
@@ -91,7 +91,7 @@ def main(args: Sequence[str] | None = None) -> Any:
 
 def cli() -> None:
     if sys.argv[1:2] != ["exec"]:
-        freeze_objects_at_import()
+        claim_process()
     dispatch(sys.argv[1:])
 
 

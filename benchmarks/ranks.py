@@ -29,11 +29,10 @@ from baselines_imit.runs import training_run
 from baselines_imit.runtime import mpi
 
 
-def memory_megabytes() -> tuple[float, float]:
-    """Resident now, and at its peak."""
+def megabytes(kind: str) -> float:
+    """VmRSS is resident now, and VmHWM at its peak. RssAnon leaves out the libraries' code, which ranks share."""
     status = dict(line.split(":", 1) for line in Path("/proc/self/status").read_text().splitlines())
-    now, peak = (int(status[name].split()[0]) * 1024 / 1e6 for name in ("VmRSS", "VmHWM"))
-    return now, peak
+    return int(status[kind].split()[0]) * 1024 / 1e6
 
 
 def run_as_rank(argv: list[str]) -> None:
@@ -50,7 +49,7 @@ def run_as_rank(argv: list[str]) -> None:
 
     def sample(names: dict[str, Any], _: Any) -> None:
         counts = (names["timesteps_so_far"], names["iters_so_far"])
-        samples.append((*counts, time.monotonic(), memory_megabytes()[0], *traffic))
+        samples.append((*counts, time.monotonic(), megabytes("VmRSS"), *traffic))
 
     if world.size > 1:
         world.sum, world.allgather = counting(world.sum), counting(world.allgather)
@@ -59,17 +58,19 @@ def run_as_rank(argv: list[str]) -> None:
     plan.settings.callback = sample
     training_run.run(plan, argv)
     steps, iterations, seconds, growth, calls, sent, waited = np.subtract(samples[-1], samples[len(samples) // 10 + 1])
-    growths, peaks = zip(*mpi.world().allgather((growth, memory_megabytes()[1])))
+    growths, peaks, private = zip(*mpi.world().allgather((growth, megabytes("VmHWM"), megabytes("RssAnon"))))
     if mpi.world().rank == 0:
         each = {"collectives": calls / iterations, "bytes": sent / iterations, "ms": 1e3 * seconds / iterations}
-        memory = {"peak": max(peaks), "growth": max(growths)}
+        memory = {"peak": max(peaks), "private": np.mean(private), "growth": max(growths)}
         print(json.dumps({"speed": steps / seconds, "waiting": waited / seconds, **each, **memory}))
 
 
-def measure(ranks: int, steps: int, flags: str) -> dict[str, float]:
+def measure(ranks: int, steps: int | None, flags: str) -> dict[str, float]:
+    """`flags` may name another learner, env and budget."""
     with tempfile.TemporaryDirectory() as folder:
-        argv = ["--alg=gail", "--env=Hopper-v2", f"--num_timesteps={steps}", "--num_eval=0", f"--log_path={folder}"]
-        command = ["mpirun", "-np", str(ranks), sys.executable, __file__, "--as-rank", *argv, *shlex.split(flags)]
+        usual = {"--alg": "gail", "--env": "Hopper-v2", "--num_timesteps": steps, "--num_eval": 0, "--log_path": folder}
+        argv = [f"{name}={value}" for name, value in usual.items() if f"{name}=" not in flags] + shlex.split(flags)
+        command = ["mpirun", "-np", str(ranks), sys.executable, __file__, "--as-rank", *argv]
         output = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
     return json.loads(output.splitlines()[-1])
 
@@ -96,7 +97,8 @@ def main() -> None:
             name = f"{ranks:3} ranks" if ranks else "2 lone runs"
             text = (
                 f"{name}: {row['speed']:6.0f} steps a second, {row['speed'] / first:.2f} of the first; "
-                f"peak {row['peak']:.0f} MB a rank, growth {row['growth']:+.1f} MB; "
+                f"peak {row['peak']:.0f} MB a rank, {row['private']:.0f} MB of it private, "
+                f"growth {row['growth']:+.1f} MB; "
                 f"an iteration has {row['ms']:.0f} ms, {row['collectives']:.1f} collectives "
                 f"and {row['bytes'] / 1e3:.0f} kB a rank; {row['waiting']:.0%} of the time is in them"
             )

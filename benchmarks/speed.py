@@ -2,7 +2,7 @@
 
     python benchmarks/speed.py [--steps N] [--json] [-- "FLAGS" ...]
 
-Each FLAGS is a training command on Hopper-v2, run as run.py runs it, with logging and saving. After every iteration
+Each FLAGS is a training command on Hopper-v2, run on one thread, with logging and saving. After every iteration
 the same actions are replayed from the same states with bare `mj_step` calls. That is the floor: it is measured
 between the iterations because a shared machine's speed drifts. The policy's calls are replayed likewise, and
 `wrappers` is the rest of the rollout. Start-up and the first iteration are left out.
@@ -131,7 +131,7 @@ class Meter:
         return seconds
 
     def _acting(self, policy: Any, batch: Batch) -> float:
-        start = time.process_time()
+        policy, start = policy.for_batches_like(batch.obs[0]), time.process_time()
         for obs, noise in zip(batch.obs, policy.draw_noise(np.random.default_rng(0), batch.rewards.shape)):
             policy.act(obs, noise)
         return time.process_time() - start
@@ -140,7 +140,7 @@ class Meter:
 def measure(flags: str, steps: int, *rounds: Any) -> dict[str, Any]:
     meter = Meter(steps, *rounds)
     with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stdout(io.StringIO()):
-        argv = ["--env=Hopper-v2", "--num_eval=0", f"--log_path={folder}", *shlex.split(flags)]
+        argv = ["--env=Hopper-v2", "--num_eval=0", "--parallel=False", f"--log_path={folder}", *shlex.split(flags)]
         plan = plan_from(argv)
         plan.settings.callback = meter
         with contextlib.suppress(EnoughError):

@@ -1,6 +1,6 @@
 """Whole commands, start-up included, in units that do not depend on the machine.
 
-    python benchmarks/whole_runs.py [start] [cloning] [learning] [main]
+    python benchmarks/whole_runs.py [start] [cloning] [learning] [fast] [main]
 
 Times are given as steps of the floor: bare `mj_step` calls on the expert's episodes, timed before and after each
 command. `start` compares with importing TensorFlow instead.
@@ -27,9 +27,11 @@ from baselines_imit.runtime.mujoco import mujoco
 ROOT = Path(__file__).resolve().parents[1]
 RUN = f"{shlex.quote(sys.executable)} {shlex.quote(str(ROOT / 'run.py'))}"
 HOPPER = ROOT / "data" / "Hopper-v2"
+FEW_PAIRS = "--num_expert_trajs=4 --data_subsample_freq=20"
 COMMANDS = {
     "cloning": [f"{RUN} --alg=bc --env=Hopper-v2"],
     "learning": [f"{RUN} --alg=gail --env=Hopper-v2 --num_env=8 --num_timesteps=9e5 --seed={it}" for it in range(3)],
+    "fast": [f"{RUN} --alg=gail --env=Hopper-v2 --preset=fast {FEW_PAIRS} --seed={it}" for it in range(3)],
     "main": [f"mpirun -np 8 {RUN} --alg=gail --env=Hopper-v2"],
 }
 

@@ -8,20 +8,21 @@ from typing import Iterator
 from baselines_imit.common.tf_util import make_session
 from baselines_imit.engine.randomness import Streams
 from baselines_imit.runtime.imports import one_thread
-from baselines_imit.runtime.tf import session_config, tf
+from baselines_imit.runtime.tf import image_threads, session_config, tf
 
 
 class Workspace:
     """The caller's default session if there is one, and otherwise a private one; and the streams of a seed.
 
-    `small` networks stay on the CPU, since a GPU would be slower.
+    `small` networks stay on one thread of the CPU, since anything else would be slower.
     """
 
     def __init__(self, seed: int | None, small: bool) -> None:
         self.streams, self._is_small = Streams(seed), small
         self.session = tf.get_default_session()
         if self.session is None:
-            self.session = make_session(session_config(1, gpu=not small), graph=tf.Graph())
+            config = session_config(1, gpu=False) if small else session_config(image_threads())
+            self.session = make_session(config, graph=tf.Graph())
             self.session.graph.seed = self.streams.seed % 2**31
 
     @contextlib.contextmanager

@@ -73,7 +73,7 @@ def announce(plan: Plan) -> None:
     batch = settings.batch_size(options.num_env)
     if batch:
         logger.info(
-            f"Ranks: {ranks}, each with one thread, {options.num_env} env(s) and a batch of {batch:,} steps. "
+            f"Ranks: {ranks}, each with {options.num_env} env(s) and a batch of {batch:,} steps. "
             f"Total batch: {ranks * batch:,} steps."
         )
     rewards = "VecNormalize" if options.normalize_env_ret else "nothing"

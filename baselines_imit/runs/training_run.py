@@ -21,16 +21,18 @@ from baselines_imit.engine.discriminator.reward_file import load_reward
 from baselines_imit.engine.learner import Learner
 from baselines_imit.envs.raw import as_vec_env
 from baselines_imit.envs.stand_in import NO_ENV, StandIn
+from baselines_imit.envs.threads import default_threads
 from baselines_imit.runs import folder_watch, inputs, report, resume, run_folder
 from baselines_imit.runs.environment import build_env, build_scoring_env
 from baselines_imit.runs.plan import Plan
 from baselines_imit.runs.relay import Relay
-from baselines_imit.runtime import mpi
+from baselines_imit.runtime import mpi, spaces
 from baselines_imit.runtime.env_api import env_id_of, env_kwargs_of
 from baselines_imit.runtime.errors import UserError
 from baselines_imit.runtime.gym import Env
 from baselines_imit.runtime.policy import Policy
 from baselines_imit.runtime.terminal import terminal_width
+from baselines_imit.runtime.tf import prepare_for_images
 from baselines_imit.storage.files import check_writable, noting_inputs, user_path
 from baselines_imit.storage.log_formats import MessageOutputFormat
 from baselines_imit.storage.video import VideoWriter
@@ -44,6 +46,8 @@ def run(plan: Plan, argv: Sequence[str]) -> Learner | None:
     options, world = plan.options, mpi.world()
     made = plan.settings.stand_in() if options.env == NO_ENV else build_scoring_env(options)
     with contextlib.closing(made) as eval_env:
+        if spaces.is_image(eval_env.observation_space):
+            prepare_for_images(threads=1 if options.parallel is False else default_threads())
         with noting_inputs() as opened:
             plan = with_inputs(plan, eval_env)
         is_file = options.save_path is not None and not plan.settings.save_path_is_folder

@@ -133,7 +133,8 @@ class Policy:
         """A copy that acts alike on such batches only, and faster: NumPy is slow to broadcast over a few rows."""
         if type(self.network) is not Dense or obs.dtype != np.float64:
             return self
-        stages = [*(scaling.tiled(obs.shape) for scaling in self.scalings), Dense(self.network.layers, len(obs))]
+        stages = [scaling.tiled(obs.shape) for scaling in self.scalings]
+        stages.append(Dense(self.network.layers, len(obs)))
 
         def network(x: np.ndarray) -> np.ndarray:
             for stage in stages:

@@ -18,7 +18,8 @@ from baselines_imit.runtime.imports import LazyModule, quietly
 Tensor = Any
 Session = Any
 
-_freezes_objects = False
+_process_is_ours = False
+_image_threads = 1
 
 
 @functools.lru_cache(maxsize=None)
@@ -54,25 +55,34 @@ def _without_keras() -> Iterator[None]:
 
 @contextlib.contextmanager
 def _without_collecting_garbage() -> Iterator[None]:
-    """The import makes half a million objects and frees hardly any, so the search through them is wasted."""
+    """The import makes half a million objects and frees hardly any, so searching them for garbage is wasted."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:
         yield
     finally:
-        if _freezes_objects:
+        if _process_is_ours:  # a user's objects in a cycle would never be finalised
             gc.freeze()
         if was_enabled:
             gc.enable()
 
 
-def freeze_objects_at_import() -> None:
-    """All that exists once TensorFlow is imported is then never searched again, which saves a second.
+def claim_process() -> None:
+    """Says that no program of a user's shares this process, so that TensorFlow may be set up for our one run."""
+    global _process_is_ours
+    _process_is_ours = True
 
-    Only for a process that is ours: a user's objects in a cycle would not be finalised.
-    """
-    global _freezes_objects
-    _freezes_objects = True
+
+def prepare_for_images(threads: int) -> None:
+    """Before the import, in a process of ours: convolutions get oneDNN, which about halves their time, and threads."""
+    global _image_threads
+    if _process_is_ours:
+        os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
+        _image_threads = threads
+
+
+def image_threads() -> int:
+    return _image_threads
 
 
 def _config(v1: Any, threads: int, gpu: bool) -> Any:
