@@ -47,6 +47,18 @@ class Agent(Workspace):
             with_filter = settings.normalize_observations and self.normalizer.wrapper.ob_scaling() is None
         else:
             with_filter = "runningsum" in start.variables
+        with self.building("pi") as scope:
+            self.build_networks(with_filter)
+            self.variables = ScopeVariables(self.session, scope)
+        self.variables.write(mpi.world().from_root(self.variables.read))
+        if start is not None and settings.transfer_weights:
+            self._transfer(start, same_inputs)
+        elif start is not None:
+            self.load(start)
+
+    def build_networks(self, with_filter: bool) -> None:
+        """Makes `pi` and every variable, in the current scope."""
+        settings = self.settings
         policy_fn = build_policy(
             self.venv,
             settings.network,
@@ -54,18 +66,11 @@ class Agent(Workspace):
             init_std=settings.init_std,
             **settings.head(),
         )
-        with self.building("pi") as scope:
-            X = tf.placeholder(tf.float32, [None, *self.venv.observation_space.shape], name="Ob")
-            self.pi = policy_fn(observ_placeholder=X)
-            actions = self.pi.pdtype.sample_placeholder([None])
-            self._judge = function([*self.pi.inputs, actions], [self.pi.vf, self.pi.pd.neglogp(actions)])
-            self._distribution = function(self.pi.inputs, self.pi.pd.flatparam())
-            self.variables = ScopeVariables(self.session, scope)
-        self.variables.write(mpi.world().from_root(self.variables.read))
-        if start is not None and settings.transfer_weights:
-            self._transfer(start, same_inputs)
-        elif start is not None:
-            self.load(start)
+        X = tf.placeholder(tf.float32, [None, *self.venv.observation_space.shape], name="Ob")
+        self.pi = policy_fn(observ_placeholder=X)
+        actions = self.pi.pdtype.sample_placeholder([None])
+        self._judge = function([*self.pi.inputs, actions], [self.pi.vf, self.pi.pd.neglogp(actions)])
+        self._distribution = function(self.pi.inputs, self.pi.pd.flatparam())
 
     def trainable(self, part: str = "") -> list[Any]:
         """The variables of the policy ('pi'), of the value function alone ('vf'), or of both."""

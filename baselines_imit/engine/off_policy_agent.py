@@ -18,14 +18,11 @@ from baselines_imit.common.models import Mlp
 from baselines_imit.common.mpi_running_mean_std import RunningMeanStd
 from baselines_imit.common.tf_util import function
 from baselines_imit.engine.agent import Agent
-from baselines_imit.engine.normalizer import Normalizer
-from baselines_imit.engine.workspace import Workspace
 from baselines_imit.formats.model_file import ModelFile
 from baselines_imit.runtime import mpi, spaces
 from baselines_imit.runtime.errors import UserError
 from baselines_imit.runtime.gym import Env
 from baselines_imit.runtime.tf import Tensor, tf
-from baselines_imit.runtime.variables import ScopeVariables
 
 __all__ = ["ActorCritic", "OffPolicyAgent", "State", "squashed_log_prob"]
 
@@ -46,27 +43,19 @@ class OffPolicyAgent(Agent, ABC):
     settings: Any
 
     def __init__(self, env: Env, settings: Any) -> None:
-        self.settings, self.normalizer = settings, Normalizer(env)
-        self.venv = self.normalizer.raw_env
-        shape, start = self.venv.observation_space.shape, settings.start_model
-        self.sees_images = len(shape) == 3 and not isinstance(settings.network.function, Mlp)
-        Workspace.__init__(self, settings.seed, small=not self.sees_images)
-        self.freezes_statistics = self.knows_its_inputs = False
+        super().__init__(env, settings)
+        if settings.start_model is None or settings.transfer_weights:  # a whole model brings its own targets
+            self.copy_to_targets()
 
-        same_inputs = start is not None and start.observation_space.shape == shape
-        wants_filter = settings.normalize_observations and self.normalizer.wrapper.ob_scaling() is None
-        with_filter = "runningsum" in start.variables if same_inputs else wants_filter
-        with self.building("pi") as scope:
-            self._scope = tf.get_variable_scope()
-            self.pi: Any = _Acting(self, RunningMeanStd(shape=shape) if with_filter else None)
-            self.pi.build()
-            self.variables = ScopeVariables(self.session, scope)
-        self.variables.write(mpi.world().from_root(self.variables.read))
-        if start is not None and settings.transfer_weights:
-            self._transfer(start, same_inputs)
-        self.copy_to_targets()
-        if start is not None and not settings.transfer_weights:
-            self.load(start)
+    @property
+    def sees_images(self) -> bool:
+        return len(self.venv.observation_space.shape) == 3 and not isinstance(self.settings.network.function, Mlp)
+
+    def build_networks(self, with_filter: bool) -> None:
+        self._scope = tf.get_variable_scope()
+        rms = RunningMeanStd(shape=self.venv.observation_space.shape) if with_filter else None
+        self.pi: Any = _Acting(self, rms)
+        self.pi.build()
 
     def make_pdtype(self) -> PdType:
         """The type of the policy's head, whose variables are pi/w and pi/b."""
