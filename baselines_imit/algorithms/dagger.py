@@ -15,7 +15,7 @@ from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 
-from baselines_imit.algorithms.bc import Cloner, CloningSettings
+from baselines_imit.algorithms.cloning import Cloner, CloningSettings
 from baselines_imit.common.models import cnn_small, mlp
 from baselines_imit.demos.files import DATA
 from baselines_imit.engine.agent import Agent
@@ -159,7 +159,12 @@ class Mixture(Policy):
                 "It is given a batch of observations, and must return an action for each."
             )
         actions = actions.reshape(shape)
-        return actions.clip(space.low, space.high) if spaces.is_box(space) else actions
+        if spaces.is_box(space):
+            return actions.clip(space.low, space.high)
+        choices = actions.astype(space.dtype)
+        if (choices != actions).any() or not all(map(space.contains, choices)):
+            raise UserError(f"The expert gave the actions {actions.tolist()}, which are not all in {space}.")
+        return choices
 
 
 class Dagger(Learner):
