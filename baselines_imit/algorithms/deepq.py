@@ -58,6 +58,7 @@ class DeepqSettings(OffPolicySettings):
     timesteps_per_batch: int = with_default(OffPolicySettings, "timesteps_per_batch", 100)
 
     lr: Schedule = setting(5e-4, "Adam's learning rate.", at_least=0, aliases=["learning_rate"], main=True)
+    huber_delta: float = setting(1.0, "The loss is quadratic in errors up to this, and linear beyond.", above=0)
     grad_norm_clipping: float | None = setting(10.0, "Clip each variable's gradient to this norm.", above=0)
     target_network_update_freq: int = setting(500, "Env steps between two renewals of Q'.", at_least=1, main=True)
     double_q: bool = setting(True, "Q chooses the next action, and Q' only values it.")
@@ -154,7 +155,7 @@ class Deepq(OffPolicyLearner):
         updates_per_step = settings.gradient_steps_after(settings.train_freq, envs) / steps_in_a_cycle
         objective = Objective(
             "td_loss",
-            tf.reduce_mean(batch.weights * huber_loss(errors)),
+            tf.reduce_mean(batch.weights * huber_loss(errors, settings.huber_delta)),
             [*agent.trainable("pi/"), *agent.trainable("vf/")],
             settings.lr,
             target=[*agent.target_of("pi/"), *agent.target_of("vf/")],
@@ -299,7 +300,8 @@ def tuned(situation: Situation) -> dict[str, Any]:
         "network": mlp(num_hidden=64, activation="relu"),
         "hiddens": [],
         "normalize_env_obs": situation.env_type in ("classic_control", "box2d"),
-        "normalize_env_ret": True,  # or the Huber loss treats the large errors at terminations as outliers
+        "normalize_env_ret": True,
+        "huber_delta": 100.0,  # or the loss treats the rare, large errors at terminations as outliers
         "gamma": 0.99,
         "lr": "lambda f: 2e-3 * f",
         "buffer_size": situation.share(100_000, at_least=1),
