@@ -22,7 +22,7 @@ from baselines_imit.common.models import mlp
 from baselines_imit.demos.pairs import Pairs
 from baselines_imit.engine.adversarial import AdversarialLearner
 from baselines_imit.engine.adversarial_settings import AdversarialSettings
-from baselines_imit.engine.discriminator.absorbing import AbsorbingValue
+from baselines_imit.engine.discriminator.absorbing import AbsorbingValue, count_terminations
 from baselines_imit.engine.discriminator.expert_data import ExpertSampler
 from baselines_imit.engine.discriminator.inputs import Inputs
 from baselines_imit.engine.off_policy import ABSORBING
@@ -166,11 +166,12 @@ class Dac(AdversarialLearner):
             )
 
     def make_expert(self) -> ExpertSampler:
-        episodes = self.settings.demonstrations.trajectories
-        time_limit = getattr(self.agent.venv.spec, "max_episode_steps", None) or 0
-        terminations = sum(episode.terminal or len(episode) < time_limit for episode in episodes)
-        absorbing_steps = terminations * self.settings.absorbing_rows
-        return ExpertWithAbsorbing(super().make_expert(), absorbing_steps / (absorbing_steps + sum(map(len, episodes))))
+        demonstrations = self.settings.demonstrations
+        time_limit = getattr(self.agent.venv.spec, "max_episode_steps", None)
+        rows = self.settings.absorbing_rows
+        absorbing_steps = rows * count_terminations(demonstrations, time_limit) if rows else 0
+        all_steps = absorbing_steps + sum(map(len, demonstrations.trajectories))
+        return ExpertWithAbsorbing(super().make_expert(), absorbing_steps / all_steps)
 
     def _absorbing_value(self) -> AbsorbingValue | None:
         """The critics learn it, so there is no closed form to add."""
@@ -179,12 +180,18 @@ class Dac(AdversarialLearner):
 
 # Presets. The first is the default.
 
+_TUNED_FOR_TASK: dict[str, dict[str, Any]] = {  # with SAC
+    "HalfCheetah": {"total_timesteps": 150_000, "gamma": 0.97, "target_entropy": -12.0},
+    "Walker2d": {"gamma": 0.98, "absorbing_steps": 10},
+}
+
 
 def tuned(situation: Situation) -> dict[str, Any]:
     """This project's."""
     generator = situation.generator or "sac"
     values = gail.tuned(dataclasses.replace(situation, generator=generator))
-    return {**values, "generator": generator, "penalty_target": 0.0}
+    for_task = _TUNED_FOR_TASK.get(situation.task, {}) if generator == "sac" else {}
+    return {**values, "generator": generator, "penalty_target": 0.0, **for_task}
 
 
 def kostrikov_2019(situation: Situation) -> dict[str, Any]:
@@ -210,5 +217,35 @@ def kostrikov_2019(situation: Situation) -> dict[str, Any]:
     }
 
 
-PRESETS: dict[str, Preset] = {"tuned": tuned, "kostrikov-2019": kostrikov_2019}
+def value_dice(situation: Situation) -> dict[str, Any]:
+    """The DAC that its authors compared ValueDICE with: on SAC, with five gradient steps for each env step."""
+    if situation.generator not in (None, "sac"):
+        raise UserError("The preset value-dice is for sac. With another generator, use --preset=tuned.")
+    shared = shared_among_ranks(situation, minibatch_size=256)
+    steps_in_a_cycle = shared["train_freq"] * situation.num_env * situation.ranks
+    return {
+        **shared,
+        "generator": "sac",
+        "total_timesteps": 500_000,
+        "timesteps_per_batch": shared["train_freq"] * situation.num_env,
+        "gradient_steps": 5 * steps_in_a_cycle,
+        "d_step": 5 * steps_in_a_cycle,
+        "save_interval": 200,
+        "log_interval": 20,
+        "network": mlp(num_hidden=256, activation="relu"),
+        "normalize_observations": True,
+        "normalize_env_obs": False,
+        "normalize_env_ret": False,
+        "actor_lr": 1e-5,
+        "critic_lr": 1e-3,
+        "ent_coef": 0.1,
+        "ent_coef_lr": 1e-3,
+        "learning_starts": 2000,
+        "absorbing_steps": 10,
+        "classifier_network": mlp(num_hidden=256, init="glorot"),
+        "d_batch_size": shared["minibatch_size"],
+    }
+
+
+PRESETS: dict[str, Preset] = {"tuned": tuned, "kostrikov-2019": kostrikov_2019, "value-dice": value_dice}
 Dac.presets = PRESETS

@@ -34,8 +34,9 @@ class Gaifo(gail.Gail):
 
 
 def tuned(situation: Situation) -> dict[str, Any]:
-    """This project's, which is GAIL's."""
-    return gail.tuned(situation)
+    """This project's: GAIL's, and for SAC on Hopper a shorter horizon."""
+    is_off_policy_hopper = situation.generator == "sac" and situation.task == "Hopper"
+    return {**gail.tuned(situation), **({"gamma": 0.98} if is_off_policy_hopper else {})}
 
 
 PRESETS: dict[str, Preset] = {"tuned": tuned, "ho-ermon-2016": gail.ho_ermon_2016}

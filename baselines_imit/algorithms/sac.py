@@ -102,8 +102,7 @@ class Sac(OffPolicyLearner):
 
 def tuned(situation: Situation) -> dict[str, Any]:
     """This project's."""
-    budget = 50_000 if situation.env_type == "classic_control" else 1_000_000
-    return {"total_timesteps": budget, "save_interval": 10, **SacSettings.tuned(situation)}
+    return SacSettings.tuned_alone(situation)
 
 
 def haarnoja_2018(situation: Situation) -> dict[str, Any]:

@@ -83,7 +83,12 @@ class Sqil(sac.Sac):
 
 def tuned(situation: Situation) -> dict[str, Any]:
     """This project's. With SAC's own settings, the critics diverge on HalfCheetah."""
-    values = {**sac.tuned(situation), "total_timesteps": 50_000, "normalize_observations": not situation.has_images}
+    values = {
+        **SqilSettings.tuned(situation),
+        "total_timesteps": 50_000,
+        "save_interval": 10,
+        "normalize_observations": not situation.has_images,
+    }
     if situation.env_type == "classic_control" or situation.has_images:
         return values
     critics = mlp(num_hidden=64, activation="relu", layer_norm=True)

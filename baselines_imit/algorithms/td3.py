@@ -79,8 +79,7 @@ class Td3(OffPolicyLearner):
 
 def tuned(situation: Situation) -> dict[str, Any]:
     """This project's."""
-    budget = 50_000 if situation.env_type == "classic_control" else 1_000_000
-    return {"total_timesteps": budget, "save_interval": 10, **Td3Settings.tuned(situation)}
+    return Td3Settings.tuned_alone(situation)
 
 
 def fujimoto_2018(situation: Situation) -> dict[str, Any]:

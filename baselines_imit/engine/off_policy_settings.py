@@ -98,6 +98,13 @@ class OffPolicyActorCriticSettings(OffPolicySettings):
         }
 
     @classmethod
+    def tuned_alone(cls, situation: Situation) -> dict[str, Any]:
+        """The whole preset `tuned` of a learner that trains on the env's rewards."""
+        budget = 50_000 if situation.env_type == "classic_control" else 1_000_000
+        for_task = {"gamma": 0.98, "learning_starts": 5000} if situation.task == "HalfCheetah" else {}
+        return {"total_timesteps": budget, "save_interval": 10, **cls.tuned(situation), **for_task}
+
+    @classmethod
     def tuned_as_generator(cls, situation: Situation, batch: int) -> dict[str, Any]:
         """Its part of an adversarial learner's preset `tuned`. The discriminator is trained on the replay buffer."""
         values = cls.tuned(situation)

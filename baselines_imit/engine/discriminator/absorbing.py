@@ -7,9 +7,10 @@ from typing import Callable
 import numpy as np
 
 from baselines_imit.demos.trajectory import Demonstrations
+from baselines_imit.engine import advice
 from baselines_imit.runtime import mpi
 
-__all__ = ["AbsorbingValue", "absorbing_value"]
+__all__ = ["AbsorbingValue", "absorbing_value", "count_terminations"]
 
 RewardForm = Callable[[np.ndarray], np.ndarray]
 
@@ -26,6 +27,19 @@ def absorbing_value(
     return float(reward_from(np.array([[logit]]))[0, 0]) * gamma / (1 - gamma)
 
 
+def count_terminations(demonstrations: Demonstrations, time_limit: int | None) -> int:
+    """An episode has terminated if its file says so, or if it is shorter than the env's time limit."""
+    episodes = demonstrations.trajectories
+    unmarked = [len(it) for it in episodes if not it.terminal and len(it) < (time_limit or 0)]
+    if len(unmarked) > 1 and set(unmarked) == {max(map(len, episodes))}:
+        advice.warn(
+            f"{len(unmarked)} demonstrations end after exactly {unmarked[0]} steps, before the env's time limit of "
+            f"{time_limit}, so they count as terminated, and the policy learns to end its episodes too. If they were "
+            f"only cut there, give --max_episode_steps={unmarked[0]} or --absorbing_states=False."
+        )
+    return len(unmarked) + sum(bool(it.terminal) for it in episodes)
+
+
 class AbsorbingValue:
     """`absorbing_value` for these demonstrations, as a function of which steps of the policy's batch terminated."""
 
@@ -34,7 +48,7 @@ class AbsorbingValue:
     ) -> None:
         episodes = demonstrations.trajectories
         self._steps = sum(len(episode) for episode in episodes)
-        self._terminations = sum(episode.terminal or len(episode) < (time_limit or 0) for episode in episodes)
+        self._terminations = count_terminations(demonstrations, time_limit)
         self._reward_from, self._gamma = reward_from, min(gamma, 0.999)
 
     def __call__(self, terminated: np.ndarray) -> float:
