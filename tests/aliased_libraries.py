@@ -107,3 +107,17 @@ def test_matplotlib():
     figure.canvas.draw()
     assert len(figure.canvas.tostring_rgb()) == 20 * 20 * 3
     pyplot.close(figure)
+
+
+def test_stable_baselines_has_the_modules_of_2_9():
+    import gym
+
+    stable_baselines = pytest.importorskip("stable_baselines")
+    from stable_baselines.a2c.utils import linear, total_episode_reward_logger  # noqa: F401
+    from stable_baselines.deepq.replay_buffer import ReplayBuffer
+    from stable_baselines.trpo_mpi.utils import flatten_lists, traj_segment_generator
+
+    env = gym.make("CartPole-v1")
+    policy = stable_baselines.PPO2("MlpPolicy", env).act_model
+    assert next(traj_segment_generator(policy, env, 5))["observations"].shape == (5, 4)
+    assert (len(ReplayBuffer(3)), flatten_lists([[1], [2]])) == (0, [1, 2])

@@ -12,6 +12,9 @@ from gym.envs.mujoco import mujoco_env
 from baselines_imit.runtime.gym import IS_OLD_GYM
 
 OLD_ASSETS = Path(gym.__file__).parent / "envs" / "mujoco" / "assets"
+needs_robotics = pytest.mark.skipif(
+    not IS_OLD_GYM and importlib.util.find_spec("gymnasium_robotics") is None, reason="needs the robotics extra"
+)
 ROD_AND_BOX = """<mujoco><default class="top"><default class="heavy"><geom density="2000"/></default></default>
 <worldbody><body childclass="top"><freejoint/><geom class="heavy" type="capsule" size="0.1 0.2"/>
 <geom type="box" size="0.1 0.1 0.1" pos="1 0 0" mass="3"/></body>
@@ -82,10 +85,32 @@ def test_our_tasks_have_the_look_ups_too():
     assert task.model.data.qpos[1, 0] == task.data.get_joint_qpos("rootz") == task.sim.data.qpos[1]
 
 
-@pytest.mark.skipif(not IS_OLD_GYM and not importlib.util.find_spec("gymnasium_robotics"), reason="needs the extra")
+@needs_robotics
 def test_the_first_fetch_tasks_move_as_they_are_told():
     env = gym.make("FetchReach-v1")
     start = env.reset()["achieved_goal"]
     for _ in range(3):
         end = env.step(np.array([1.0, 0, 0, 0]))[0]["achieved_goal"]
     assert end - start == pytest.approx([0.1, 0, 0], abs=0.02)
+
+
+@needs_robotics
+def test_a_subclass_of_a_fetch_task_has_the_old_api():
+    from gym.envs.robotics import utils
+    from gym.envs.robotics.fetch.push import FetchPushEnv
+
+    class FarPush(FetchPushEnv):
+        def _sample_goal(self):
+            return super()._sample_goal() + np.array([self.np_random.randint(5, 6), 0, 0])
+
+    gym.register("FarPush-v0", entry_point=FarPush, max_episode_steps=1)
+    plain, made = FarPush(), gym.make("FarPush-v0")
+    for env in (plain, made):
+        env.seed(3)
+    goal = plain.reset()["desired_goal"]
+    assert goal[0] > 5
+    assert goal.tolist() == made.reset()["desired_goal"].tolist()
+    assert [env.step(np.zeros(4))[1:3] for env in (plain, made)] == [(-1, False), (-1, True)]
+    assert isinstance(plain, gym.GoalEnv)
+    assert isinstance(plain.observation_space, gym.spaces.Dict)
+    assert utils.robot_get_obs(plain.sim)[0].shape == (15,)

@@ -16,7 +16,8 @@ from baselines_imit.runtime import mpi
 from baselines_imit.runtime.errors import UserError
 
 USAGE = "run.py exec [OPTIONS] SCRIPT [ARGS], or in place of the script -m MODULE [ARGS] or --check PATH"
-HELP = """  --baselines=ours  Use this project's baselines even if the script's repository has its own.
+HELP = """  SCRIPT            A Python file, or a shell script (.sh) that starts Python.
+  --baselines=ours  Use this project's baselines even if the script's repository has its own.
   --overlay=PACKAGE=FOLDER
                     Run as if the folder's files had been copied into the package, as some READMEs ask. For example,
                     --overlay=baselines.ppo1=. or --overlay=stable_baselines=agents. It may be given more than once.
@@ -103,6 +104,12 @@ def _check(call: Call) -> None:
         raise SystemExit(1)
 
 
+def _run_shell_script(call: Call) -> None:
+    """Its `python` is this one, and gets the aliases as any child does."""
+    os.environ["PATH"] = os.pathsep.join([os.path.dirname(sys.executable), *os.get_exec_path()])
+    os.execvp("bash", ["bash", call.target, *call.args])
+
+
 def main(argv: Sequence[str]) -> None:
     if list(argv[:1]) in (["-h"], ["--help"]):
         return say(f"{__doc__}\nUsage: {USAGE}\n\n{HELP}")
@@ -121,5 +128,7 @@ def main(argv: Sequence[str]) -> None:
         mpi.fail(f"error: {error}", 2)
     if call.is_module:
         runpy.run_module(call.target, run_name="__main__", alter_sys=True)
+    elif call.target.endswith(".sh"):
+        _run_shell_script(call)
     else:
         runpy.run_path(call.target, run_name="__main__")

@@ -34,7 +34,7 @@ def install_aliases(
     if finder.is_installed():
         return
     finder.OVERLAYS.update({package: _overlay(package, folder) for package, folder in (overlays or {}).items()})
-    from baselines_imit.compat import early_baselines, old_gym, stable_baselines
+    from baselines_imit.compat import early_baselines, early_stable_baselines, old_gym, stable_baselines
 
     folder = Path(os.getcwd() if near is None else user_path(near)).resolve()
     old_python.install()
@@ -43,6 +43,7 @@ def install_aliases(
     old_gym.install()
     early_baselines.install()
     stable_baselines.install()
+    early_stable_baselines.install()
     finder.AliasFinder(folder if baselines == "auto" else None, quiet).install()
     children.pass_on(baselines, folder, finder.OVERLAYS)
 

@@ -20,19 +20,30 @@ from baselines_imit.runtime.imports import quietly
 __all__ = ["Findings", "check"]
 
 # Names in these are looked up one by one, which imports them. Other packages are only looked for.
-BRIDGED = ("baselines", "gym", "keras", "mujoco_py", "numpy", "scipy", "stable_baselines", "tensorflow")
+BRIDGED = (
+    *("baselines", "gym", "keras", "mujoco_py", "stable_baselines", "tensorflow"),
+    *("matplotlib", "numpy", "pandas", "pkg_resources", "scipy"),
+)
 _PIP_NAMES = {
     "Box2D": "Box2D",
     "PIL": "pillow",
     "absl": "absl-py",
+    "bs4": "beautifulsoup4",
     "cv2": "opencv-python-headless",
     "dateutil": "python-dateutil",
+    "distutils": "setuptools",
     "git": "gitpython",
+    "imp": "zombie-imp",
+    "pybullet_data": "pybullet",
     "pybullet_envs": "pybullet",
+    "pybullet_utils": "pybullet",
+    "pyglet": "'pyglet<2'",
     "retro": "stable-retro",
+    "ruamel": "'ruamel.yaml<0.18'",
     "skimage": "scikit-image",
     "sklearn": "scikit-learn",
     "stable_baselines": "--no-deps stable-baselines==2.10.2 joblib pandas opencv-python-headless",
+    "stable_baselines3": "--no-deps stable-baselines3==1.8.0",  # the last for gym's old API
     "yaml": "pyyaml",
     "zmq": "pyzmq",
 }

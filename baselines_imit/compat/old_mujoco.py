@@ -19,6 +19,7 @@ from baselines_imit.envs.mujoco_view import FRAME_SIZE
 from baselines_imit.envs.task import Task
 from baselines_imit.runtime import tasks
 from baselines_imit.runtime.gym import Space, model_folder, spaces
+from baselines_imit.runtime.imports import import_extra
 
 __all__ = ["MujocoEnv", "install"]
 
@@ -196,6 +197,7 @@ def install() -> None:
     if importlib.util.find_spec("mujoco_py") is not None:  # gym's own classes work
         return
     _offer_mujoco_py()
+    _offer_robotics()
     classes = {module: _to_inherit_from(task) for module, task in _tasks_by_module().items()}
     of_v2 = {task.__name__: task for module, task in classes.items() if not module.endswith("_v3")}
     folder = model_folder().parent  # scripts find gym's models by the `__file__` of these modules
@@ -218,3 +220,18 @@ def _offer_mujoco_py() -> None:
     offer("mujoco_py.generated")
     for name in ("mujoco_py.const", "mujoco_py.generated.const"):
         OFFERED[name] = lambda: stand_in("mujoco_py.const", **mujoco_py.constants())
+
+
+def _offer_robotics() -> None:
+    """gym 0.15 has these itself."""
+    package = "gym.envs.robotics"
+    fetch_tasks = dict(pick_and_place="PickAndPlace", push="Push", reach="Reach", slide="Slide")
+    offer(package, ".old_robotics")
+    offer(f"{package}.robot_env", ".old_robotics:RobotEnv")
+    offer(f"{package}.fetch_env", ".old_robotics:FetchEnv goal_distance")
+    offer(f"{package}.fetch")
+    for module, task in fetch_tasks.items():
+        offer(f"{package}.fetch.{module}", f".old_robotics:Fetch{task}Env")
+    offer(f"{package}.hand")
+    offer(f"{package}.hand.manipulate", ".old_robotics:quat_from_angle_and_axis")
+    OFFERED[f"{package}.utils"] = lambda: import_extra("gymnasium_robotics.utils.mujoco_py_utils", "robotics", package)

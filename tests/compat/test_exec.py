@@ -106,6 +106,12 @@ if __name__ == "__main__":
     assert result.stdout.startswith("(1, 11)\nusage: run_mujoco.py")
 
 
+def test_a_shell_script_gets_this_python_and_the_aliases():
+    write("train.py", "import sys, numpy; from baselines import logger; print(numpy.int(sys.argv[1]), logger.__name__)")
+    result = run_exec(write("run.sh", 'python train.py "$1"; exit 4'), "7", status=4, PATH="/usr/bin:/bin")
+    assert result.stdout == "7 baselines_imit.logger\n"
+
+
 def test_nothing_is_aliased_until_it_is_asked_for():
     code = """
 import importlib.util, baselines_imit.run, gym
