@@ -121,3 +121,25 @@ def test_stable_baselines_has_the_modules_of_2_9():
     policy = stable_baselines.PPO2("MlpPolicy", env).act_model
     assert next(traj_segment_generator(policy, env, 5))["observations"].shape == (5, 4)
     assert (len(ReplayBuffer(3)), flatten_lists([[1], [2]])) == (0, [1, 2])
+
+
+@pytest.mark.parametrize(
+    ("env_id", "space"),
+    [
+        ("Blackjack-v0", "Tuple"),
+        ("FrozenLake-v0", "Discrete"),
+        ("BipedalWalker-v2", "Box"),
+        ("LunarLanderContinuous-v2", "Box"),
+    ],
+)
+def test_retired_tasks_are_made(env_id, space):
+    import gym
+
+    if space == "Box":
+        pytest.importorskip("Box2D")
+    env = gym.make(env_id)
+    env.seed(0)
+    env.reset()
+    action = np.ones(env.action_space.shape, np.float32) if space == "Box" else 1  # all engines fire
+    assert len(env.step(action)) == 4
+    assert (env.spec.id, type(env.observation_space).__name__) == (env_id, space)

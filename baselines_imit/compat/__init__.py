@@ -34,13 +34,14 @@ def install_aliases(
     if finder.is_installed():
         return
     finder.OVERLAYS.update({package: _overlay(package, folder) for package, folder in (overlays or {}).items()})
-    from baselines_imit.compat import early_baselines, early_stable_baselines, old_gym, stable_baselines
+    from baselines_imit.compat import early_baselines, early_stable_baselines, old_gym, retired_tasks, stable_baselines
 
     folder = Path(os.getcwd() if near is None else user_path(near)).resolve()
     old_python.install()
     old_numpy.install()
     old_libraries.install()
     old_gym.install()
+    retired_tasks.install()
     early_baselines.install()
     stable_baselines.install()
     early_stable_baselines.install()
