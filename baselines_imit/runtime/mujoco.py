@@ -15,10 +15,22 @@ from baselines_imit.runtime.imports import LazyModule, quietly
 
 mujoco: Any = LazyModule(lambda: importlib.import_module("mujoco"))
 
+# The spheres' surfaces are 0.15 apart: more than either margin, and less than both.
+_TWO_SPHERES = """
+<mujoco><worldbody>
+  <geom size="1" margin="0.1"/>
+  <body pos="2.15 0 0"><freejoint/><geom size="1" margin="0.1"/></body>
+</worldbody></mujoco>
+"""
 
+
+@functools.lru_cache(maxsize=None)
 def adds_margins() -> bool:
-    """Whether a contact's margin is the sum of its two geoms' margins. MuJoCo 2 took the larger."""
-    return int(mujoco.__version__.split(".")[0]) > 2
+    """Whether a contact's margin is the sum of its two geoms' margins. MuJoCo 3.3 still took the larger."""
+    model = mujoco.MjModel.from_xml_string(_TWO_SPHERES)
+    data = mujoco.MjData(model)
+    mujoco.mj_forward(model, data)
+    return data.ncon > 0
 
 
 @functools.lru_cache(maxsize=None)

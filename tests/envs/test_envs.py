@@ -48,12 +48,14 @@ def test_one_step_of_a_free_body_is_close_and_closer_with_the_old_integrator(env
     fast, slow = (
         one_step_errors(golden(env_id), envs.make(env_id, classical_rk4=it).unwrapped) for it in (False, True)
     )
-    if mujoco.__version__.startswith("2."):
-        assert max(fast.max(), slow.max()) < 1e-8
+    version = tuple(map(int, mujoco.__version__.split(".")[:2]))
+    limit = 1e-8 if version <= (3, 3) or env_id == "Ant-v2" else 3e-4
+    assert np.median(fast, 0).max() < 1e-4
+    assert slow.max() < limit
+    if version < (4, 0):  # its own integrator is the old one
+        assert fast.max() < limit
     else:
-        assert np.median(fast, 0).max() < 1e-4
         assert np.median(slow[:, 0]) < np.median(fast[:, 0]) / 4
-        assert slow.max() < {"Ant-v2": 1e-8}.get(env_id, 3e-4)
 
 
 def test_bodies_have_the_old_masses_and_inertias():
