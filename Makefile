@@ -23,7 +23,7 @@ LEGACY_FLAGS = --no-emit-package opencv-python --no-emit-package atari-py --gene
 # Extras are byte-compiled when they are first imported, which this variable would forbid.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: train install install-legacy test test-slow test-legacy test-legacy-slow image lint docs bench lock which-python37
+.PHONY: train install install-legacy test test-slow test-legacy test-legacy-slow test-wheel image lint docs bench lock which-python37
 .DEFAULT_GOAL := install
 
 train: .venv/installed
@@ -47,6 +47,10 @@ test-legacy: .venv-legacy/installed
 test-legacy-slow: .venv-legacy/installed
 	$(LEGACY) $(PYTEST) -m slow
 
+# Uses no lock and no .venv: `make test-wheel PYTHON=python3.9`.
+test-wheel:
+	tests/wheel.sh $(PYTHON)
+
 image:
 	$(DOCKER) build --tag $(IMAGE) .
 
@@ -64,13 +68,15 @@ bench: .venv/has-all
 	$(CURRENT) python benchmarks/compare.py
 	$(CURRENT) python benchmarks/off_policy.py
 	$(CURRENT) python benchmarks/ranks.py
+	$(CURRENT) python benchmarks/threads.py
+	$(CURRENT) python benchmarks/pictures.py
 	$(CURRENT) python benchmarks/whole_runs.py
 	$(CURRENT) python benchmarks/loading.py
 	$(CURRENT) python benchmarks/many_runs.py
 
 # uv keeps the versions in a lock that still fit. Delete a line, or the file, to get newer ones.
 lock:
-	$(COMPILE) --all-extras --universal --python-version 3.11 --output-file requirements/current.txt
+	$(COMPILE) --all-extras --universal --python-version 3.8 --output-file requirements/current.txt
 	$(COMPILE) $(addprefix --extra ,$(LEGACY_EXTRAS)) $(LEGACY_FLAGS) --python $(PYTHON37) --python-version 3.7 \
 		--output-file requirements/legacy.txt
 
@@ -78,7 +84,7 @@ which-python37:
 	@echo $(PYTHON37)
 
 .venv/installed: requirements/current.txt setup.py
-	$(PYTHON) -m venv .venv
+	requirements/create.sh $(PYTHON) .venv
 	$(INSTALL) --compile $(if $(filter site,$(MPI)),mpi,mpich)
 	touch $@
 

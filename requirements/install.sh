@@ -22,7 +22,16 @@ install() {
     with_pip --no-build-isolation "$pip_flag" "$@"
 }
 
+is_at_least() {
+  "$python" -c "import sys; sys.exit(sys.version_info < (3, $1))"
+}
+
 echo "Installing baselines_imit[$extras]"
+for extra in "$@"; do
+  case $extra in docs | lint | mlflow | onnx | ray | robotics | wandb)
+    is_at_least 11 || echo "The extra $extra is left out: it needs Python 3.11 or later."
+  esac
+done
 [ -x "$(dirname "$python")/uv" ] || with_pip --only-binary uv uv || true
 install setuptools wheel
 install --editable ".[$extras]"
@@ -32,5 +41,9 @@ case ",$extras," in *,stable-baselines,*)
   install --no-deps stable-baselines==2.10.2
 esac
 case ",$extras," in *,old-code,*)
-  install --no-deps "tf-keras==$(sed -n 's/^tensorflow==\([0-9]*\.[0-9]*\).*/\1.0/p' "$lock")"
+  # Python 3.8's TensorFlow still has Keras 2.
+  if is_at_least 9; then
+    release=$("$python" -m pip freeze | sed -nE 's/^tensorflow([-_]cpu)?==([0-9]+\.[0-9]+).*/\2/p')
+    install --no-deps "tf-keras==$release.0"
+  fi
 esac

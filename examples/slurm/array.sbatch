@@ -6,6 +6,7 @@
 #SBATCH --mem=2G
 #SBATCH --time=01:00:00
 #SBATCH --requeue
+#SBATCH --open-mode=append
 
 exec python -m baselines_imit.run --alg=gail --env=Hopper-v2 --num_env=8 --keep_last=1 --resume=auto \
   --seed="$SLURM_ARRAY_TASK_ID" --log_path="runs/seed_$SLURM_ARRAY_TASK_ID" "$@"
