@@ -2,12 +2,15 @@
 
 import functools
 from pathlib import Path
+from types import SimpleNamespace
 
 import gym
 import numpy as np
 import pytest
 import tensorflow as tf
+from as_recorded import EveryThird, Point, drawn_by_name, weights_by_name
 from baselines import logger
+from baselines.a2c import utils as a2c_utils
 from baselines.common import tf_util as U
 from baselines.common.vec_env import DummyVecEnv
 from baselines.gail import behavior_clone, run_mujoco
@@ -15,7 +18,9 @@ from baselines.gail import trpo_mpi as gail
 from baselines.gail.adversary import TransitionClassifier
 from baselines.gail.dataset.mujoco_dset import Dset
 from baselines.gail.mlp_policy import MlpPolicy
-from helpers import CHECKPOINTS, needs
+from helpers import CHECKPOINTS, needs, read_progress
+
+from baselines_imit.compat.stand_ins import view
 
 ROWS = np.random.RandomState(0).randn(12, 3).astype(np.float32)
 
@@ -152,3 +157,115 @@ def test_its_logger_writes_for_tensorboard():
         logger.dumpkvs()
     events = tf.train.summary_iterator(str(next(Path("theirs/tb").iterdir())))
     assert [(value.tag, value.simple_value) for event in events for value in event.summary.value] == [("score", 3)]
+
+
+def test_ddpgs_loop_of_2018_logs_what_baselines_did():
+    from baselines.ddpg import models, noise, training
+
+    parts = dict(actor=models.Actor(2, layer_norm=True), critic=models.Critic(), memory=EveryThird(25, (2,), (3,)))
+    parts.update(param_noise=None, action_noise=noise.OrnsteinUhlenbeckActionNoise(np.zeros(2), np.full(2, 0.3)))
+    off = dict.fromkeys(["render", "render_eval", "normalize_returns", "popart"], False)
+    counts = dict(nb_epochs=3, nb_epoch_cycles=2, nb_train_steps=3, nb_rollout_steps=10, nb_eval_steps=8, batch_size=8)
+    rates = dict(reward_scale=0.5, critic_l2_reg=0.01, actor_lr=1e-3, critic_lr=1e-2, gamma=0.9, clip_norm=2.0)
+    with weights_by_name(), logger.scoped_configure("logs", ["csv"]):
+        training.train(Point(), normalize_observations=True, eval_env=Point(), **parts, **off, **counts, **rates)
+    row = read_progress("logs")[-1]
+    expected = {
+        "rollout/return": -35.37677,
+        "train/loss_critic": 2.89927,
+        "reference_Q_mean": -2.1551,
+        "total/steps": 60,
+    }
+    assert {name: row[name] for name in expected} == pytest.approx(expected, rel=2e-3)
+    assert row["eval/episodes"] == 2
+
+
+def test_her_of_2018_keeps_every_step_and_pickles_its_policy():
+    from baselines.her.experiment import train
+
+    small = dict(hidden=8, layers=1, batch_size=16, n_cycles=2, n_batches=2, n_test_rollouts=1)
+    with weights_by_name():
+        train.launch("PointWithGoal-v0", "logs", 1, 1, 0, "future", 5, True, small)
+    assert read_progress("logs")[0]["train/episode"] == 4
+    assert Path("logs/policy_best.pkl").exists()
+
+
+def a_batch():
+    rng = np.random.RandomState(3)
+    obs, returns, actions = rng.randint(0, 3, (10, 4)), rng.randn(10).astype("f"), rng.randint(3, size=10)
+    return obs, None, returns, np.zeros(10), actions, rng.randn(10).astype("f")
+
+
+SPACES = gym.spaces.Box(-9, 9, (4,)), gym.spaces.Discrete(3)
+
+
+@needs("stable_baselines")
+def test_acktr_steps_as_baselines_does(monkeypatch):
+    from baselines.acktr import own_model
+    from baselines.common.policies import build_policy
+
+    monkeypatch.setattr(own_model, "tf", view(tf, random_normal=lambda _: tf.constant(drawn_by_name([10], "n"))))
+    policy = build_policy(SimpleNamespace(observation_space=SPACES[0], action_space=SPACES[1]), "mlp", num_hidden=8)
+    with weights_by_name():
+        model = own_model.Model(policy, *SPACES, 2, 1000, nsteps=5, lr=0.02, is_async=False)
+        losses = [model.train(*a_batch()) for _ in range(20)]
+    assert losses[-1] == pytest.approx([-1.43753, 0.50828, 0.85813], rel=2e-3)
+
+
+def test_a_loaded_model_acts_as_baselines_did():
+    from baselines import deepq
+    from baselines.a2c import a2c
+
+    env, small = DummyVecEnv([lambda: gym.make("CartPole-v0")]), dict(total_timesteps=0, num_layers=0)
+    deepq.learn(env, "mlp", **small).save("model")
+    assert deepq.learn(env, "mlp", load_path="model", **small).epsilon == 0.02
+    assert (a2c.learn("lstm", env, total_timesteps=0, nlstm=2).initial_state == []) is False
+
+
+class StackedPolicy:
+    """As a script wrote one in 2017, when a layer ended with a ReLU unless it was told otherwise."""
+
+    def __init__(self, sess, ob_space, ac_space, nenv, nsteps, nstack, reuse=False):
+        self.X = tf.placeholder(tf.float32, [nenv * nsteps, ob_space.shape[0] * nstack])
+        with tf.variable_scope("model", reuse=reuse):
+            self.hidden = a2c_utils.fc(self.X, "fc1", nh=8)
+            self.pi = a2c_utils.fc(self.hidden, "pi", ac_space.n, act=lambda x: x)
+            self.vf = a2c_utils.fc(self.hidden, "v", 1, act=lambda x: x)
+        action, self.initial_state = a2c_utils.sample(self.pi), []
+        self.step = lambda ob, *_: (*sess.run([action, self.vf[:, 0]], {self.X: ob}), [])
+        self.value = lambda ob, *_: sess.run(self.vf[:, 0], {self.X: ob})
+
+
+def test_a2c_of_2017_stacks_frames():
+    from baselines.a2c import a2c
+
+    env = DummyVecEnv([lambda: gym.make("CartPole-v0")] * 2)
+    model = a2c.Model(StackedPolicy, env.observation_space, env.action_space, 2, 5, 3, 1)
+    obs, *others = a2c.Runner(env, model, nsteps=5, nstack=3, gamma=0.9).run()
+    np.testing.assert_array_equal(obs[1, :8], obs[0, 4:])
+    assert np.isfinite(model.train(obs, *others)).all()
+    assert U.eval(model.train_model.hidden, {model.train_model.X: obs}).min() == 0
+    with weights_by_name():
+        assert a2c.learn(StackedPolicy, env, 0, total_timesteps=20).step_model.X.shape == (2, 16)
+
+
+@needs("stable_baselines")
+@pytest.mark.parametrize("alg", ["acer", "acktr"])
+def test_acer_and_acktr_load_what_they_saved(alg):
+    from baselines.run import get_learn_function
+
+    env, probe = DummyVecEnv([lambda: gym.make("CartPole-v0")]), np.ones((1, 4))
+    learn = functools.partial(get_learn_function(alg), network="mlp", env=env, num_layers=1, nsteps=5)
+    model = learn(seed=0, total_timesteps=100, **({"replay_start": 50} if alg == "acer" else {}))
+    model.save("model")
+    values = model.step(probe)[1]
+    with tf.Graph().as_default(), U.single_threaded_session():
+        np.testing.assert_array_equal(learn(seed=1, total_timesteps=0, load_path="model").step(probe)[1], values)
+
+
+def test_trpos_policy_for_atari_has_two_networks():
+    from baselines.trpo_mpi.nosharing_cnn_policy import CnnPolicy
+
+    pi = CnnPolicy("pi", gym.spaces.Box(0, 255, (84, 84, 4)), SPACES[1])
+    shapes = {it.op.name: it.shape.as_list() for it in pi.get_trainable_variables()}
+    assert (len(shapes), shapes["pi/pol/lin/kernel"], shapes["pi/vf/value/kernel"]) == (16, [1296, 128], [128, 1])

@@ -211,3 +211,49 @@ def test_mujoco_py():
     assert (model.body_names, model.geom_name2id("ball"), mujoco_py.const.GEOM_SPHERE) == (("world", "arm"), 0, 2)
     with pytest.raises(AttributeError, match=r"mujoco_py\.MjSimPool is not supplied"):
         mujoco_py.MjSimPool  # noqa: B018
+
+
+def test_a_benchmark_gives_its_tasks_and_scores_as_gym_0_9_did():
+    from gym.benchmarks import registration, scoring
+
+    task = gym.benchmark_spec("Atari40M").tasks[3]
+    assert (task.env_id, task.max_timesteps) == ("PongNoFrameskip-v4", 40_000_000)
+    episodes = [0] * 5, [100.0], [10] * 5, [1.0, 2, 4, 12, 16], list("tette"), [101.0, 103, 106, 110, 115]
+    tasks = [dict(env_id="CartPole-v0", trials=1, max_timesteps=35, reward_floor=0, reward_ceiling=10)]
+    for rule, score, seconds in [
+        (scoring.ClipTo01ThenAverage(2), 0.6, 8),
+        (scoring.TotalReward(), 7 / 30, 6),
+        (scoring.RewardPerTime(), 7 / 60, 6),
+    ]:
+        benchmark = registration.Benchmark("mine", rule, tasks)
+        trials = {"CartPole-v0": [benchmark.score_evaluation("CartPole-v0", *episodes)]}
+        total = scoring.benchmark_aggregate_score(benchmark, trials)
+        assert (total["score"], total["summed_training_seconds"]) == pytest.approx((score, seconds))
+
+
+def test_a_monitors_folder_is_scored_but_not_uploaded():
+    from gym.scoreboard import scoring
+
+    env = gym.wrappers.Monitor(gym.make("CartPole-v0"), "runs/first", video_callable=False)
+    for _ in range(100):
+        env.reset()
+        while not env.step(0)[2]:
+            pass
+    mean = np.mean(env.get_episode_rewards())
+    env.close()
+    assert scoring.score_from_local("runs/first")["mean"] == pytest.approx(mean)
+    assert scoring.benchmark_score_from_local("ClassicControl2-v0", "runs")["score"] == pytest.approx(mean / 200)
+    solved = scoring.score_from_merged([10, 20, 30, 40], [1, 2, 4, 12], list("tett"), [101, 103, 106, 110], 100, 2, 3)
+    assert [solved[it] for it in ("mean", "timestep_t_value", "seconds_to_solve")] == [8, 10, 6]
+    with pytest.raises(AttributeError, match="closed in 2017"):
+        gym.upload("runs/first")
+
+
+@pytest.mark.skipif(IS_OLD_GYM, reason="gym 0.15 has its own")
+def test_a_second_registry_is_apart_from_the_first():
+    registry = gym.envs.registration.EnvRegistry()
+    registry.register("Apart-v0", entry_point=Counter, max_episode_steps=1)
+    env = registry.make("Apart-v0")
+    env.reset()
+    assert env.step([0])[2]
+    assert "Apart-v0" not in gym.envs.registry

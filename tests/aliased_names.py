@@ -14,10 +14,10 @@ from typing import NamedTuple
 
 import pytest
 
+from baselines_imit.compat.early_baselines.imported import IMPORTED
 from baselines_imit.runtime.gym import IS_OLD_GYM
 
 LISTS = Path(__file__).parent / "compat" / "names"
-# These learners are counted apart.
 LEARNERS = re.compile(r"baselines\.(a2c\.(a2c|runner)|ppo1|deepq|ddpg|her)\b")
 pytestmark = pytest.mark.skipif(
     IS_OLD_GYM or importlib.util.find_spec("stable_baselines") is None, reason="needs gym 0.26 and stable-baselines"
@@ -26,7 +26,8 @@ pytestmark = pytest.mark.skipif(
 
 class Name(NamedTuple):
     path: str  # module:name
-    parameters: list
+    parameters: list  # of every version
+    first_version: str
     last_version: str
 
 
@@ -35,8 +36,8 @@ def lines(name):
 
 
 def listed(library):
-    rows = (re.fullmatch(r"(\S+)\((.*)\) \S+ (\S+)", line).groups() for line in lines(library))
-    return [Name(path, re.findall(r"\w+", parameters), last) for path, parameters, last in rows]
+    rows = (re.fullmatch(r"(\S+)\((.*)\) (\S+) (\S+)(.*)", line).groups() for line in lines(library))
+    return [Name(path, re.findall(r"\w+", given + earlier), first, last) for path, given, first, last, earlier in rows]
 
 
 def has_reason(name, file):
@@ -58,7 +59,12 @@ def parameters_lacking(name):
     return [] if takes_any else [parameter for parameter in name.parameters if parameter not in ours]
 
 
-NAMES = [name for library in ("baselines", "gym") for name in listed(library) if not LEARNERS.match(name.path)]
+def is_in_gym(name, release):
+    first, wanted, last = ([*map(int, it.split("."))] for it in (name.first_version, release, name.last_version))
+    return first <= wanted <= last
+
+
+NAMES = listed("baselines") + listed("gym")
 
 
 def test_each_name_is_found_or_has_a_reason():
@@ -67,18 +73,23 @@ def test_each_name_is_found_or_has_a_reason():
 
 def test_each_name_takes_its_parameters_or_has_a_reason():
     found = [name for name in NAMES if find(name.path) is not None]
-    lacking = {name.path: parameters_lacking(name) for name in found if not has_reason(name, "other_parameters")}
-    assert {path: parameters for path, parameters in lacking.items() if parameters} == {}
+    wrong = [name for name in found if bool(parameters_lacking(name)) != has_reason(name, "other_parameters")]
+    assert {name.path: parameters_lacking(name) for name in wrong} == {}
+
+
+def test_the_names_that_a_module_had_imported_are_found():
+    for module, sources in IMPORTED.items():
+        names = [name for source in sources for name in source.partition(":")[2].split()]
+        assert [name for name in names if find(f"baselines.{module}:{name}") is None] == []
 
 
 if __name__ == "__main__":
     baselines, gym = listed("baselines"), listed("gym")
-    library = [name for name in baselines if not LEARNERS.match(name.path)]
     for title, names in {
-        "baselines": library,
-        "baselines, last release": [name for name in library if name.last_version == "2020-01"],
-        "a2c, ppo1, deepq, ddpg and her": [name for name in baselines if LEARNERS.match(name.path)],
+        "baselines": baselines,
+        "baselines, last release": [name for name in baselines if name.last_version == "2020-01"],
+        "baselines' a2c, ppo1, deepq, ddpg and her": [name for name in baselines if LEARNERS.match(name.path)],
         "gym": gym,
-        "gym, without the scoreboard": [it for it in gym if not it.path.startswith(("gym.score", "gym.bench"))],
+        "gym 0.15.7": [name for name in gym if is_in_gym(name, "0.15.7")],
     }.items():
         print(f"{title}: {sum(find(name.path) is not None for name in names)} of {len(names)}")

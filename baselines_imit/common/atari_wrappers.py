@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import collections
+import copy
 from typing import Any, Callable, Sequence
 
 import numpy as np
@@ -128,15 +129,24 @@ class MaxAndSkipEnv(Wrapper):
 class ClipRewardEnv(Wrapper):
     def step(self, action: Any) -> Step:
         obs, reward, done, info = self.env.step(action)
-        return obs, float(np.sign(reward)), done, info
+        return obs, self.reward(reward), done, info
+
+    def reward(self, reward: float) -> float:
+        return float(np.sign(reward))
 
 
 class WarpFrame(ObservationWrapper):
-    """Shrinks frames to [height, width, 1] grey levels, or to three colours. Their dtype and range stay the same."""
+    """Shrinks frames to [height, width, 1] grey levels, or to three colours. Their dtype and range stay the same.
 
-    def __init__(self, env: Env, width: int = 84, height: int = 84, grayscale: bool = True) -> None:
+    With `dict_space_key`, the frame is that part of a Dict observation.
+    """
+
+    def __init__(
+        self, env: Env, width: int = 84, height: int = 84, grayscale: bool = True, dict_space_key: str | None = None
+    ) -> None:
         super().__init__(env)
-        space = _box_of(self)
+        self._key = dict_space_key
+        space = _box_of(self) if dict_space_key is None else self.env.observation_space.spaces[dict_space_key]
         channels = {2: 1, 3: space.shape[-1]}.get(len(space.shape))
         if channels not in (1, 3):
             raise UserError(
@@ -148,14 +158,22 @@ class WarpFrame(ObservationWrapper):
         self._size, self._to_grey = (width, height), grayscale and channels == 3
         shape = (height, width, 1 if grayscale else channels)
         if space.dtype.kind == "f":
-            self.observation_space = spaces.Box(float(space.low.min()), float(space.high.max()), shape, np.float32)
+            self._frames = spaces.Box(float(space.low.min()), float(space.high.max()), shape, np.float32)
         else:
-            self.observation_space = spaces.Box(0, 255, shape, np.uint8)
+            self._frames = spaces.Box(0, 255, shape, np.uint8)
+        if dict_space_key is None:
+            self.observation_space = self._frames
+        else:
+            self.observation_space = copy.deepcopy(self.env.observation_space)
+            self.observation_space.spaces[dict_space_key] = self._frames
 
-    def observation(self, obs: np.ndarray) -> np.ndarray:
-        cv2, frame = self._cv2, np.asarray(obs, self.observation_space.dtype)
+    def observation(self, obs: Any) -> Any:
+        return self._warped(obs) if self._key is None else {**obs, self._key: self._warped(obs[self._key])}
+
+    def _warped(self, obs: np.ndarray) -> np.ndarray:
+        cv2, frame = self._cv2, np.asarray(obs, self._frames.dtype)
         frame = cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY) if self._to_grey else frame
-        return cv2.resize(frame, self._size, interpolation=cv2.INTER_AREA).reshape(self.observation_space.shape)
+        return cv2.resize(frame, self._size, interpolation=cv2.INTER_AREA).reshape(self._frames.shape)
 
 
 class ScaledFloatFrame(ObservationWrapper):

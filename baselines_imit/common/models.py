@@ -213,8 +213,11 @@ def lstm(nlstm: int = 128, layer_norm: bool = False) -> Recurrent:
 
 
 @register("cnn_lstm")
-def cnn_lstm(nlstm: int = 128, layer_norm: bool = False, pad: str = "VALID", pixel_max: float = 255) -> Recurrent:
-    return Recurrent(cnn(pad, pixel_max), nlstm, layer_norm)
+def cnn_lstm(
+    nlstm: int = 128, layer_norm: bool = False, pad: str = "VALID", pixel_max: float = 255, conv_fn: Any = None
+) -> Recurrent:
+    """`conv_fn(images)` takes the place of the convolutional network."""
+    return Recurrent(conv_fn or cnn(pad, pixel_max), nlstm, layer_norm)
 
 
 @register("cnn_lnlstm")

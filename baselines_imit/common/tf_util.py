@@ -293,9 +293,12 @@ def _given_or_all(variables: Sequence[Tensor] | None, session: Session) -> Seque
 def save_variables(save_path: PathLike, variables: Sequence[Tensor] | None = None, sess: Session = None) -> None:
     """Writes a dict from each variable's name to its value, which joblib and any Python read."""
     session = sess or get_session()
-    values = session.run({variable.name: variable for variable in _given_or_all(variables, session)})
-    with atomic_write(user_path(save_path)) as file:
-        file.write(pickle.dumps(values, 3).replace(b"cnumpy._core.", b"cnumpy.core."))  # for NumPy 1
+    write_values(save_path, session.run({variable.name: variable for variable in _given_or_all(variables, session)}))
+
+
+def write_values(path: PathLike, values: Mapping[str, np.ndarray]) -> None:
+    with atomic_write(user_path(path)) as file:
+        file.write(pickle.dumps(dict(values), 3).replace(b"cnumpy._core.", b"cnumpy.core."))  # for NumPy 1
 
 
 def _long_axes(variable: Tensor) -> tuple[int, ...]:

@@ -74,7 +74,10 @@ class RewardScaler(Wrapper):
 
     def step(self, action: Any) -> Step:
         obs, reward, done, info = self.env.step(action)
-        return obs, reward * self.scale, done, info
+        return obs, self.reward(reward), done, info
+
+    def reward(self, reward: float) -> float:
+        return reward * self.scale
 
 
 class ObservationWrapper(Wrapper):

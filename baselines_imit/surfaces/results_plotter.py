@@ -56,12 +56,17 @@ def plot_results(
     yaxis: str = Y_REWARD,
     title: str = "",
     split_fn: Callable[[Any], str] = split_by_task,
+    task_name: str = "",
 ) -> None:
+    """Until 2018 the title was `task_name`, and could stand in the place of `yaxis`."""
+    if yaxis not in (Y_REWARD, Y_TIMESTEPS):
+        task_name, yaxis = yaxis, Y_REWARD
+
     def curve(result: Any) -> tuple[np.ndarray, np.ndarray]:
         return ts2xy(result.monitor[result.monitor.l.cumsum() <= num_timesteps], xaxis, yaxis)
 
     figure, _ = plot_util.plot_results(plot_util.load_results(dirs), xy_fn=curve, split_fn=split_fn, average_group=True)
-    figure.suptitle(title)
+    figure.suptitle(title or task_name)
 
 
 def main() -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import builtins
+import importlib
 from typing import Any, Callable, Sequence
 
 import numpy as np
@@ -49,6 +50,13 @@ __all__ = [
     "var",
     "wndense",
 ]
+
+# These moved to deepq, which as an old import path is a higher layer.
+_inputs: Any = importlib.import_module("baselines_imit.deepq.utils")
+_graph: Any = importlib.import_module("baselines_imit.deepq.build_graph")
+TfInput, PlacholderTfInput = _inputs.TfInput, _inputs.PlaceholderTfInput
+BatchInput, Uint8Input = _inputs.BatchInput, _inputs.Uint8Input
+scope_vars, scope_name, absolute_scope_name = _graph.scope_vars, _graph.scope_name, _graph.absolute_scope_name
 
 # Scripts clear it or add to it. `initialize` asks the session instead, so it need not be right.
 ALREADY_INITIALIZED: set[Any] = set()
@@ -121,47 +129,6 @@ def minimize_and_clip(optimizer: Any, objective: Tensor, var_list: Sequence[Tens
 
 def is_placeholder(x: Any) -> bool:
     return tf.is_tensor(x) and x.op.type == "Placeholder"
-
-
-class TfInput:
-    """An input of `function`. `get()` is the tensor to build on."""
-
-    def __init__(self, name: str = "(unnamed)") -> None:
-        self.name = name
-
-    def get(self) -> Tensor:
-        raise NotImplementedError
-
-    def make_feed_dict(self, data: Any) -> dict[Tensor, Any]:
-        raise NotImplementedError
-
-
-class PlacholderTfInput(TfInput):
-    def __init__(self, placeholder: Tensor) -> None:
-        super().__init__(placeholder.name)
-        self._placeholder = placeholder
-
-    def get(self) -> Tensor:
-        return self._placeholder
-
-    def make_feed_dict(self, data: Any) -> dict[Tensor, Any]:
-        return {self._placeholder: data}
-
-
-class BatchInput(PlacholderTfInput):
-    def __init__(self, shape: Sequence[int], dtype: Any = "float32", name: str | None = None) -> None:
-        super().__init__(tf.placeholder(dtype, [None, *shape], name=name))
-
-
-class Uint8Input(BatchInput):
-    """Is fed bytes, and gives them divided by 255."""
-
-    def __init__(self, shape: Sequence[int], name: str | None = None) -> None:
-        super().__init__(shape, "uint8", name)
-        self._scaled = tf.cast(self._placeholder, tf.float32) / 255
-
-    def get(self) -> Tensor:
-        return self._scaled
 
 
 def ensure_tf_input(thing: Any) -> Any:
@@ -239,18 +206,6 @@ def topsorted(outputs: Sequence[Tensor]) -> list[Tensor]:
             found[tensor.name] = tensor
             waiting += get_parents(tensor)
     return [found[it.name] for op in outputs[0].graph.get_operations() for it in op.outputs if it.name in found]
-
-
-def scope_vars(scope: Any, trainable_only: bool = False) -> list[Tensor]:
-    return (tf.trainable_variables if trainable_only else tf.global_variables)(getattr(scope, "name", scope))
-
-
-def scope_name() -> str:
-    return tf.get_variable_scope().name
-
-
-def absolute_scope_name(relative_scope_name: str) -> str:
-    return f"{scope_name()}/{relative_scope_name}"
 
 
 def reset() -> None:

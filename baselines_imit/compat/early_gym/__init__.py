@@ -2,26 +2,38 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from baselines_imit.compat.early_gym import base_classes, old_spaces
 from baselines_imit.compat.stand_ins import extend, offer, supply
-from baselines_imit.runtime.gym import IS_OLD_GYM
+from baselines_imit.runtime.gym import IS_OLD_GYM, gym
 
 __all__ = ["install"]
 
 _UTILS, _WRAPPERS, _MONITOR = ".early_gym.utils", ".early_gym.wrappers", ".early_gym.monitor"
 _VIDEO, _VECTOR, _TOYS = ".early_gym.video", ".early_gym.vector", ".early_gym.toy_text"
 _LOGGER_SETUP = f"{_UTILS}:logger_setup undo_logger_setup"
+_BENCHMARKS, _SCOREBOARD = ".early_gym.benchmarks", ".early_gym.scoreboard"
+_DESCRIPTIONS = f"{_SCOREBOARD}:RegistrationError Registry add_benchmark add_group add_task registry"
 
 # A module that is gone, and what it is made of.
 _MODULES = {
+    "gym.benchmarks": [_BENCHMARKS],
+    "gym.benchmarks.registration": [_BENCHMARKS],
+    "gym.benchmarks.scoring": [".early_gym.benchmark_scoring"],
     "gym.configuration": [_LOGGER_SETUP],
     "gym.envs.atari": ["baselines_imit.envs.atari:AtariEnv"],
     "gym.envs.atari.atari_env": ["baselines_imit.envs.atari:AtariEnv"],
     "gym.envs.classic_control.rendering": [".early_gym.rendering"],
+    "gym.envs.robotics": [],
+    "gym.envs.robotics.rotations": [".early_gym.rotations"],
     "gym.envs.toy_text.discrete": [f"{_TOYS}:DiscreteEnv categorical_sample"],
     "gym.monitoring": [_MONITOR, _VIDEO],
     "gym.monitoring.stats_recorder": [f"{_MONITOR}:StatsRecorder"],
     "gym.monitoring.video_recorder": [_VIDEO],
+    "gym.scoreboard": [_DESCRIPTIONS, f"{_SCOREBOARD}:api_key"],
+    "gym.scoreboard.registration": [_DESCRIPTIONS],
+    "gym.scoreboard.scoring": [_SCOREBOARD],
     "gym.spaces.dict_space": ["gym.spaces:Dict"],
     "gym.spaces.prng": [".early_gym.prng"],
     "gym.spaces.tuple_space": ["gym.spaces:Tuple"],
@@ -39,9 +51,10 @@ _MODULES = {
 }
 # A module that is still there, and where the names that it has lost are.
 _NAMES = {
-    "gym": [_LOGGER_SETUP, f"{_UTILS}:reraise"],
+    "gym": [_LOGGER_SETUP, f"{_UTILS}:reraise", f"{_BENCHMARKS}:benchmark_spec"],
     "gym.core": [f"{_UTILS}:deprecated_warn_once", "gym:Space"],
     "gym.envs": [],
+    "gym.envs.registration": [".early_gym.registration"],
     "gym.envs.toy_text": [],
     "gym.spaces": [".early_gym.prng:seed np_random"],
     "gym.utils": [f"{_UTILS}:reraise"],
@@ -61,8 +74,23 @@ def install() -> None:
         offer(name, *sources)
     for name, sources in _NAMES.items():
         extend(name, *sources)
+    _explain_upload()
     if not IS_OLD_GYM:
         _replace_the_new_api()
+
+
+def _explain_upload() -> None:
+    others = gym.__getattr__
+
+    def find(name: str) -> Any:
+        if name != "upload":
+            return others(name)
+        raise AttributeError(
+            "gym.upload sent results to OpenAI's scoreboard, which closed in 2017. Remove that line. The results stay "
+            "in the Monitor's folder, which gym.scoreboard.scoring.score_from_local scores."
+        )
+
+    gym.__getattr__ = find
 
 
 def _replace_the_new_api() -> None:

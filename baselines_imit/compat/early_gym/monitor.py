@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import json
+import logging
 import os
 import time
 from pathlib import Path
@@ -19,6 +20,7 @@ __all__ = [
     "MANIFEST_PREFIX",
     "Monitor",
     "StatsRecorder",
+    "_Monitor",
     "capped_cubic_video_schedule",
     "clear_monitor_files",
     "collapse_env_infos",
@@ -27,8 +29,11 @@ __all__ = [
     "disable_videos",
     "load_env_info_from_manifests",
     "load_results",
+    "logger",
     "merge_stats_files",
 ]
+
+logger = logging.getLogger("gym.wrappers.monitoring")  # whose level scripts set
 
 FILE_PREFIX = "openaigym"
 MANIFEST_PREFIX = f"{FILE_PREFIX}.manifest"
@@ -222,6 +227,9 @@ class Monitor(gym.Wrapper):
 
     def get_episode_lengths(self) -> list[int]:
         return self.stats_recorder.episode_lengths
+
+
+_Monitor = Monitor  # its name in gym 0.7
 
 
 def detect_monitor_files(training_dir: str) -> list[str]:

@@ -23,11 +23,15 @@ _BY_KIND: dict[str, Callable[..., Any]] = {
         space, index, value, shared_memory
     ),
 }
-_HELPERS = {
+_HELPERS: dict[str, Callable[..., Any]] = {
     pattern.format(kind): function
     for pattern, function in _BY_KIND.items()
     for kind in ("base", "tuple", "dict", "custom")
 }
+for _kind in ("tuple", "dict"):  # which called the value `values`
+    _HELPERS[f"write_{_kind}_to_shared_memory"] = lambda index, values, shared_memory, space: (
+        utils.write_to_shared_memory(space, index, values, shared_memory)
+    )
 globals().update(_HELPERS)
 __all__ = list(_HELPERS)
 

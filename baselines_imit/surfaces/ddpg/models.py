@@ -5,8 +5,9 @@ from __future__ import annotations
 from typing import Any
 
 from baselines_imit.common.models import make_network
-from baselines_imit.common.tf_util import var_shape
 from baselines_imit.runtime.tf import Tensor, tf
+
+from ..layers import dense
 
 __all__ = ["Actor", "Critic", "Model"]
 
@@ -30,9 +31,7 @@ class Model:
     def _outputs(self, x: Tensor, last_layer: str, width: int) -> Tensor:
         with tf.variable_scope(self.name, reuse=tf.AUTO_REUSE):
             latent, small = self.network_builder.latent(x), tf.random_uniform_initializer(-3e-3, 3e-3)
-            kernel = tf.get_variable(f"{last_layer}/kernel", [var_shape(latent)[1], width], initializer=small)
-            bias = tf.get_variable(f"{last_layer}/bias", [width], initializer=tf.zeros_initializer())
-            return tf.matmul(latent, kernel) + bias
+            return dense(latent, width, last_layer, small)
 
 
 class Actor(Model):

@@ -5,16 +5,32 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any, Sequence
 
-from baselines_imit.common import models
-from baselines_imit.formats.q_network import q_values
+from baselines_imit.common import layers, models
+from baselines_imit.runtime.policy import LAYER_NORM_EPSILON
 from baselines_imit.runtime.tf import Tensor, tf
+
+from ..layers import dense
 
 __all__ = ["QFunction", "build_q_func", "cnn_to_mlp", "mlp"]
 
 
+def _numbered(name: str, index: int) -> str:
+    return f"{name}_{index}" if index else name
+
+
+def _as_baselines_names_convolutions(getter: Any, name: str, *args: Any, **kwargs: Any) -> Tensor:
+    """`convnet/c1/w` becomes `convnet/Conv_1/weights`."""
+    scope, found, rest = name.rpartition("/convnet/c")
+    index, _, kind = rest.partition("/")
+    if found and index.isdigit():
+        name = f"{scope}/convnet/{_numbered('Conv', int(index))}/{'weights' if kind == 'w' else 'biases'}"
+        kwargs["shape"] = kwargs["shape"] if kind == "w" else kwargs["shape"][-1:]
+    return getter(name, *args, **kwargs)
+
+
 @dataclass
 class QFunction:
-    """Its fields are settings of deepq."""
+    """Its fields are settings of deepq. In a script's graph its variables have baselines' names."""
 
     network: models.Network
     hiddens: Sequence[int]
@@ -23,8 +39,32 @@ class QFunction:
 
     def __call__(self, inpt: Tensor, num_actions: int, scope: str, reuse: Any = False) -> Tensor:
         """[N, num_actions]."""
-        with tf.variable_scope(scope, reuse=reuse):
-            return q_values(self.network.latent(inpt), num_actions, self.hiddens, self.dueling, self.layer_norm)
+        with tf.variable_scope(scope, reuse=reuse, custom_getter=_as_baselines_names_convolutions):
+            return self._values(self.network.latent(inpt), num_actions)
+
+    def _values(self, latent: Tensor, num_actions: int) -> Tensor:
+        with tf.variable_scope("action_value"):
+            scores = self._stream(latent, num_actions)
+        if not self.dueling:
+            return scores
+        with tf.variable_scope("state_value"):
+            return self._stream(latent, 1) + scores - tf.reduce_mean(scores, 1, keepdims=True)
+
+    def _stream(self, x: Tensor, outputs: int) -> Tensor:
+        for index, size in enumerate(self.hiddens):
+            x = dense(x, size, _numbered("fully_connected", index), names="weights biases")
+            if self.layer_norm:
+                with tf.variable_scope(_numbered("LayerNorm", index)):
+                    x = layers.layer_norm(x, "gamma", "beta", LAYER_NORM_EPSILON)
+            x = tf.nn.relu(x)
+        return dense(x, outputs, _numbered("fully_connected", len(self.hiddens)), names="weights biases")
+
+
+class _OneStream(QFunction):
+    """Its layers lie directly in the scope."""
+
+    def _values(self, latent: Tensor, num_actions: int) -> Tensor:
+        return self._stream(latent, num_actions)
 
 
 def build_q_func(
@@ -34,7 +74,7 @@ def build_q_func(
 
 
 def mlp(hiddens: Sequence[int] = (), layer_norm: bool = False) -> QFunction:
-    return build_q_func("mlp", hiddens, False, layer_norm, num_layers=0)
+    return _OneStream(models.make_network("mlp", num_layers=0), list(hiddens), False, layer_norm)
 
 
 def cnn_to_mlp(

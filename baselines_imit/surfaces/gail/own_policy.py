@@ -1,4 +1,4 @@
-"""Cloning and evaluating a policy that a script builds. `exec` adds these to `behavior_clone` and `run_mujoco`."""
+"""Cloning, training and evaluating a policy that a script builds. `exec` gives these baselines' paths."""
 
 from __future__ import annotations
 
@@ -9,12 +9,16 @@ from typing import Any, Callable
 import numpy as np
 
 from baselines_imit import logger
-from baselines_imit.common import tf_util
+from baselines_imit.common import set_global_seeds, tf_util
 from baselines_imit.common.mpi_adam import MpiAdam
+from baselines_imit.runtime import mpi
+from baselines_imit.runtime.errors import UserError
 from baselines_imit.runtime.gym import Env
 from baselines_imit.runtime.tf import tf
 
-__all__ = ["learn", "runner", "traj_1_generator"]
+from . import trpo_mpi
+
+__all__ = ["learn", "runner", "train", "traj_1_generator"]
 
 
 def learn(
@@ -48,6 +52,58 @@ def learn(
     path = os.path.join(ckpt_dir or tempfile.mkdtemp(), task_name or "model")
     tf_util.save_variables(path, pi.get_variables())
     return path
+
+
+def train(
+    env: Env,
+    seed: int,
+    policy_fn: Callable[..., Any],
+    reward_giver: Any,
+    dataset: Any,
+    algo: str,
+    g_step: int,
+    d_step: int,
+    policy_entcoeff: float,
+    num_timesteps: int,
+    save_per_iter: int,
+    checkpoint_dir: str,
+    log_dir: str,
+    pretrained: bool,
+    BC_max_iter: int,
+    task_name: str | None = None,
+) -> None:
+    """GAIL with the settings of baselines' launcher."""
+    if algo != "trpo":
+        raise UserError(f"algo must be trpo, not {algo!r}.")
+    cloned = learn(env, policy_fn, dataset, max_iters=BC_max_iter) if pretrained and BC_max_iter > 0 else None
+    rank = mpi.world().rank
+    set_global_seeds(seed + 10_000 * rank)
+    env.seed(seed + 10_000 * rank)
+    trpo_mpi.learn(
+        env,
+        policy_fn,
+        reward_giver,
+        dataset,
+        rank,
+        pretrained=pretrained,
+        pretrained_weight=cloned,
+        g_step=g_step,
+        d_step=d_step,
+        entcoeff=policy_entcoeff,
+        max_timesteps=num_timesteps,
+        ckpt_dir=checkpoint_dir,
+        log_dir=log_dir,
+        save_per_iter=save_per_iter,
+        task_name=task_name,
+        timesteps_per_batch=1024,
+        max_kl=0.01,
+        cg_iters=10,
+        cg_damping=0.1,
+        gamma=0.995,
+        lam=0.97,
+        vf_iters=5,
+        vf_stepsize=1e-3,
+    )
 
 
 def traj_1_generator(pi: Any, env: Env, horizon: int, stochastic: bool) -> dict[str, Any]:

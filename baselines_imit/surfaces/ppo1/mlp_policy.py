@@ -4,18 +4,17 @@ from __future__ import annotations
 
 from typing import Any
 
-from baselines_imit.common.tf_util import normc_initializer, var_shape
-from baselines_imit.runtime.tf import Tensor, tf
+from baselines_imit.common.tf_util import normc_initializer
+from baselines_imit.runtime.tf import Tensor
 
+from .. import layers
 from ..gail import mlp_policy
 
 __all__ = ["MlpPolicy", "dense"]
 
 
 def dense(x: Tensor, size: int, name: str, gain: float) -> Tensor:
-    with tf.variable_scope(name):
-        kernel = tf.get_variable("kernel", [var_shape(x)[1], size], initializer=normc_initializer(gain))
-        return tf.matmul(x, kernel) + tf.get_variable("bias", [size], initializer=tf.zeros_initializer())
+    return layers.dense(x, size, name, normc_initializer(gain))
 
 
 class MlpPolicy(mlp_policy.MlpPolicy):

@@ -16,7 +16,11 @@ class Dset:
 
     def __init__(self, inputs: np.ndarray, labels: np.ndarray, randomize: bool) -> None:
         self.inputs, self.labels, self.randomize, self.num_pairs = inputs, labels, randomize, len(inputs)
-        pairs = Pairs(inputs, labels, np.zeros(self.num_pairs, int))
+        self.init_pointer()
+
+    def init_pointer(self) -> None:
+        """Starts a new pass."""
+        pairs = Pairs(self.inputs, self.labels, np.zeros(self.num_pairs, int))
         self._sampler = ExpertSampler(pairs, "pairs", np.random.default_rng(np.random.randint(2**31)))
         self.pointer = 0
 
@@ -58,6 +62,14 @@ class Mujoco_Dset:
         logger.info(
             f"{self.num_traj} episodes, {self.num_transition:,} steps, return {self.avg_ret:.1f} +/- {self.std_ret:.1f}"
         )
+
+    def plot(self) -> None:
+        """Writes histogram_rets.png, of the episodes' returns."""
+        from matplotlib.figure import Figure
+
+        figure = Figure()
+        figure.subplots().hist(self.rets)
+        figure.savefig("histogram_rets.png")
 
     def get_next_batch(self, batch_size: int, split: str | None = None) -> tuple[np.ndarray, np.ndarray]:
         """(observations, actions). A negative size gives all."""

@@ -1,0 +1,59 @@
+"""`fc` and `conv` until November 2017, when they ended with the function `act`, by default a ReLU."""
+
+from __future__ import annotations
+
+import ast
+import functools
+import linecache
+import sys
+from typing import Any, Callable
+
+from baselines_imit.common import layers
+from baselines_imit.runtime.tf import Tensor, tf
+
+__all__ = ["conv", "fc", "give_act_to_files_that_use_it"]
+
+_FC, _CONV = layers.fc, layers.conv
+
+
+def fc(x: Tensor, scope: str, nh: int, act: Any = tf.nn.relu, init_scale: float = 1.0) -> Tensor:
+    return act(_FC(x, scope, nh, init_scale=init_scale))
+
+
+def conv(
+    x: Tensor,
+    scope: str,
+    nf: int,
+    rf: int,
+    stride: int,
+    pad: str = "VALID",
+    act: Any = tf.nn.relu,
+    init_scale: float = 1.0,
+) -> Tensor:
+    return act(_CONV(x, scope, nf=nf, rf=rf, stride=stride, pad=pad, init_scale=init_scale, one_dim_bias=True))
+
+
+@functools.lru_cache(maxsize=None)
+def _gives_act(path: str) -> bool:
+    """Whether this source file gives `act` to `fc` or `conv` anywhere, as an output layer had to."""
+    try:
+        tree = ast.parse("".join(linecache.getlines(path)))
+    except SyntaxError:
+        return False
+    calls = [node for node in ast.walk(tree) if isinstance(node, ast.Call)]
+    ours = [it for it in calls if getattr(it.func, "id", getattr(it.func, "attr", "")) in ("fc", "conv")]
+    return any(keyword.arg == "act" for call in ours for keyword in call.keywords)
+
+
+def give_act_to_files_that_use_it() -> None:
+    """A call without `act` looks the same in both forms, so the rest of the caller's file decides."""
+
+    def either(last: Callable[..., Tensor], early: Callable[..., Tensor]) -> Callable[..., Tensor]:
+        @functools.wraps(last)
+        def layer(*args: Any, **kwargs: Any) -> Tensor:
+            is_early = "act" in kwargs or _gives_act(sys._getframe(1).f_code.co_filename)
+            return (early if is_early else last)(*args, **kwargs)
+
+        return layer
+
+    layers.fc, layers.conv = either(_FC, fc), either(_CONV, conv)
