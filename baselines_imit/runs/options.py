@@ -44,7 +44,9 @@ class RunOptions(EnvOptions, RunFlags):
     )
     clip_actions: bool = setting(True, "Clip Box actions to their bounds before the env sees them, while training.")
     parallel: bool | None = setting(
-        None, "Run each of several envs in a process of its own. None: yes, but not the built-in tasks."
+        None,
+        "Run each of several envs in a process of its own. None: yes, but the built-in tasks run on threads. "
+        "False also keeps the whole run on one thread.",
     )
     stats: str | None = setting(None, "A file of statistics for the model that is loaded, in place of its own.")
     reward_delay: int = setting(1, "Train on rewards that are summed and given once in this many steps.", at_least=1)
