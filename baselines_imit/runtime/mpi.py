@@ -129,7 +129,8 @@ class _Job(World):
         super().__init__(comm)
         self._failures = comm.Dup()  # apart from the collective that the other ranks may be in
         cores = set().union(*self.allgather(usable_cores()))  # a launcher may bind each rank to one
-        ranks_here = _from_launcher("MPI_LOCALNRANKS", "OMPI_COMM_WORLD_LOCAL_SIZE") or 1
+        by_slurm = self.size if _from_launcher("SLURM_STEP_NUM_NODES") == 1 else 1
+        ranks_here = _from_launcher("MPI_LOCALNRANKS", "OMPI_COMM_WORLD_LOCAL_SIZE") or by_slurm
         self._crowded = ranks_here > len(cores)
         if self._crowded and ranks_here == self.size:
             self._crowd = Crowd(self.rank, self.size, self.from_root)
@@ -162,11 +163,7 @@ def world() -> World:
             "In the checkout, run `pip install '.[mpich]'`, or `pip install '.[mpi]'` to use the site's MPI."
         ) from None
     if not MPI.Is_initialized():
-        if "OMPI_COMM_WORLD_SIZE" in os.environ and MPI.get_vendor()[0] != "Open MPI":  # starting would abort
-            raise UserError(
-                f"This run was started by Open MPI's launcher, but mpi4py loads {MPI.get_vendor()[0]}. Use the mpirun "
-                f"that belongs to it, such as {os.path.dirname(sys.executable)}/mpirun, or uninstall the mpich package."
-            )
+        _refuse_foreign_launcher(MPI.get_vendor()[0])
         MPI.Init_thread()
     if started not in (None, MPI.COMM_WORLD.Get_size()):
         raise UserError(
@@ -178,6 +175,19 @@ def world() -> World:
     _job = _Job(MPI.COMM_WORLD)
     _abort_on_uncaught_exceptions()
     return _job
+
+
+def _refuse_foreign_launcher(vendor: str) -> None:
+    """Starting MPI would abort, with no hint at the cause."""
+    programs = os.path.dirname(sys.executable)
+    if "OMPI_COMM_WORLD_SIZE" in os.environ and vendor != "Open MPI":
+        raise UserError(
+            f"This run was started by Open MPI's launcher, but mpi4py loads {vendor}. Use the mpirun "
+            f"that belongs to it, such as {programs}/mpirun, or uninstall the mpich package."
+        )
+    is_from_wheel = vendor == "MPICH" and sys.prefix != sys.base_prefix and os.path.exists(f"{programs}/mpichversion")
+    if is_from_wheel and "PMIX_RANK" in os.environ and "PMI_RANK" not in os.environ:
+        raise UserError("This run was started with PMIx, which the mpich package does not speak. Give srun --mpi=pmi2.")
 
 
 def _is_alone(started: int | None) -> bool:

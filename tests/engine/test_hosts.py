@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from helpers import CARTPOLE_DEMONSTRATIONS, MPIRUN, ROOT, environment, needs_mpi, read_monitor, read_progress
+from helpers import CARTPOLE_DEMONSTRATIONS, MPIRUN, ROOT, environment, needs_mpi, read_monitor, read_progress, run_cli
 
 OPEN_MPI = shutil.which("mpirun.openmpi")
 needs_open_mpi = pytest.mark.skipif(
@@ -116,3 +116,9 @@ def test_a_task_of_the_job_array_is_a_run_of_its_own():
     ]
     assert "Ranks: 1" in subprocess.check_output(command, env=environment(**slurm), text=True)
     assert Path("runs/seed_2/model-final").exists()
+
+
+@pytest.mark.skipif(not Path(sys.executable).with_name("mpichversion").exists(), reason="needs the mpich wheel")
+def test_pmix_is_refused_with_the_mpich_wheel():
+    result = run_cli("--alg=gail", status=2, PMIX_RANK="0", SLURM_STEP_NUM_TASKS="2")
+    assert "Give srun --mpi=pmi2" in result.stderr
