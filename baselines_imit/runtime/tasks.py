@@ -92,6 +92,10 @@ def find_spec(env_id: str) -> tuple[Any, Any]:
         return None, V3_TASKS[name]
     if name in others and family(others[name][1]) != "atari":
         return others[name]
+    if name == "Blackjack-v0":  # gym's card game, though it looks like the id of an Atari game
+        raise UnknownEnvError(
+            "gym has withdrawn Blackjack-v0. Give Blackjack-v1 for the card game, or ALE/Blackjack-v5 for Atari's."
+        )
     game = _atari_game(name)
     if game is not None:
         return None, game

@@ -90,3 +90,9 @@ def test_a_game_trains_and_is_scored_again(evaluate, env_id, flags, frames):
     assert (model.settings.network.name, model.agent.venv.observation_space.shape) == ("cnn_small", (84, 84, frames))
     assert read_monitor("run/0.0.monitor.csv")[0, 1] == 15
     assert evaluate("run", "--episodes=1") == json.loads(Path("run/evaluation.json").read_text())
+
+
+@pytest.mark.skipif(IS_OLD_GYM, reason="gym 0.15 has the card game")
+def test_the_card_game_is_not_taken_for_the_atari_game():
+    with pytest.raises(UserError, match="Blackjack-v1 for the card game"):
+        envs.make("Blackjack-v0")
