@@ -14,7 +14,7 @@ from typing import Any, ClassVar, Sequence
 
 import numpy as np
 
-from baselines_imit.algorithms.bc import CloningSettings
+from baselines_imit.algorithms.cloning import CloningSettings
 from baselines_imit.common import explained_variance
 from baselines_imit.common.a2c_util import schedules
 from baselines_imit.common.distributions import Pd

@@ -13,7 +13,7 @@ from typing import Any, Callable, ClassVar, TypeVar
 import numpy as np
 
 from baselines_imit.algorithms import bco_files
-from baselines_imit.algorithms.bc import Cloner, CloningSettings
+from baselines_imit.algorithms.cloning import Cloner, CloningSettings
 from baselines_imit.common.distributions import make_pdtype
 from baselines_imit.common.models import Network, cnn_small, make_network, mlp
 from baselines_imit.common.mpi_adam import MpiAdam

@@ -204,10 +204,15 @@ _TUNED_FOR_TASK: dict[str, dict[str, Any]] = {  # with an on-policy generator
 }
 
 
+def _generator_of(situation: Situation) -> Any:
+    """Its Settings class."""
+    return registry.get_generator_module(situation.generator or "trpo_mpi").Settings
+
+
 def tuned(situation: Situation, large_batch: int = 8192) -> dict[str, Any]:
     """This project's. Batches are divided among the ranks, so that their number hardly changes the learning."""
     images, small = situation.has_images, situation.env_type == "classic_control"
-    generator = registry.get_generator_module(situation.generator or "trpo_mpi").Settings
+    generator = _generator_of(situation)
     batch = 1024 if images else 2048 if small else large_batch
     return {
         "total_timesteps": 500_000 if small else 1_500_000,
@@ -231,18 +236,19 @@ def tuned(situation: Situation, large_batch: int = 8192) -> dict[str, Any]:
 
 
 def fast(situation: Situation) -> dict[str, Any]:
-    """For the least wall time: cloning first, eight envs in all, smaller batches and a sixth of the steps."""
-    settings = tuned(situation, large_batch=2048)
-    cloning = {"pretrained": True, "bc_noise": 0.1, "pretrain_std": 0.2, "pretrain_warmup": 4}
-    is_on_policy = registry.get_generator_module(situation.generator or "trpo_mpi").Settings.has_setting("lam")
-    if not is_on_policy:
+    """For the least wall time: eight envs in all, and on MuJoCo cloning first, smaller batches and fewer steps."""
+    if not _generator_of(situation).has_setting("lam"):
         raise UserError(f"The preset fast is for an on-policy generator. With {situation.generator}, use tuned.")
+    settings = {**tuned(situation, large_batch=2048), "num_env": situation.share(8, at_least=1), "num_eval": 10}
+    if situation.env_type != "mujoco":
+        return settings
     return {
         **settings,
-        **cloning,
-        "num_env": situation.share(8, at_least=1),
         "total_timesteps": settings["total_timesteps"] // 6,
-        "num_eval": 10,
+        "pretrained": True,
+        "bc_noise": 0.1,
+        "pretrain_std": 0.2,
+        "pretrain_warmup": 4,
     }
 
 
@@ -282,7 +288,7 @@ def bgail_classic_control() -> dict[str, Any]:
 
 def bgail_2018(situation: Situation) -> dict[str, Any]:
     """wsjeon/BGAIL. Types of env that it lacked get its MuJoCo settings."""
-    if not registry.get_generator_module(situation.generator or "trpo_mpi").Settings.has_setting("max_kl"):
+    if not _generator_of(situation).has_setting("max_kl"):
         raise UserError(
             f"The papers' presets are for a trust-region generator. With {situation.generator}, use --preset=tuned."
         )

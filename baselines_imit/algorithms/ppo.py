@@ -20,7 +20,7 @@ from typing import Any, ClassVar, Iterator, TypeVar
 import numpy as np
 
 from baselines_imit import logger
-from baselines_imit.algorithms.bc import CloningSettings
+from baselines_imit.algorithms.cloning import CloningSettings
 from baselines_imit.algorithms.sil import SelfImitation, SilSettings
 from baselines_imit.common import explained_variance
 from baselines_imit.common.distributions import Pd

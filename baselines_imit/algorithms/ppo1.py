@@ -16,7 +16,7 @@ from typing import Any, ClassVar, Sequence
 
 import numpy as np
 
-from baselines_imit.algorithms.bc import CloningSettings
+from baselines_imit.algorithms.cloning import CloningSettings
 from baselines_imit.common import explained_variance
 from baselines_imit.common.distributions import Pd
 from baselines_imit.common.models import mlp

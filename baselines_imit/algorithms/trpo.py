@@ -15,7 +15,7 @@ from typing import Any, Callable, ClassVar, Dict, NamedTuple, Sequence, TypeVar
 
 import numpy as np
 
-from baselines_imit.algorithms.bc import CloningSettings
+from baselines_imit.algorithms.cloning import CloningSettings
 from baselines_imit.algorithms.sil import SelfImitation, SilSettings
 from baselines_imit.common import explained_variance
 from baselines_imit.common.cg import cg

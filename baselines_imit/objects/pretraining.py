@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from baselines_imit.algorithms.bc import Cloner
+from baselines_imit.algorithms.cloning import Cloner
 from baselines_imit.demos import load_demonstrations
 from baselines_imit.demos.dataset import Dataset
 from baselines_imit.runtime import mpi, spaces
