@@ -23,12 +23,26 @@ from baselines_imit.storage.unpickle import Record
 __all__ = ["read_older_files"]
 
 _NEWER_PROTOCOL = b"\x80\x05"  # how cloudpickle starts on Python 3.8 and later
+_MOVED = {"tensorflow_core.": "tensorflow.", "stable_baselines.ddpg.noise.": "stable_baselines.common.noise."}
 
 
 def read_older_files(module: ModuleType) -> None:
     """Gives one of stable-baselines' modules a `cloudpickle` that can."""
-    if sys.version_info >= (3, 8):
-        vars(module)["cloudpickle"] = view(cloudpickle, loads=_loads, load=_load)
+    if sys.version_info < (3, 8):
+        return
+    vars(module)["cloudpickle"] = view(cloudpickle, loads=_loads, load=_load)
+    if hasattr(module, "BaseRLModel"):
+        module.BaseRLModel.policy = property(_get_policy, _set_policy)
+
+
+def _get_policy(model: Any) -> Any:
+    """Says why a policy was not loaded. stable-baselines would only find that it is not a class."""
+    policy = vars(model)["policy"]
+    return policy() if isinstance(policy, _NotLoaded) else policy
+
+
+def _set_policy(model: Any, policy: Any) -> None:
+    vars(model)["policy"] = policy
 
 
 def _load(file: IO[bytes]) -> Any:
@@ -85,7 +99,8 @@ def _rebuilt(node: Any) -> Any:
 
 def _already_loaded(name: str) -> Any:
     """A function or class of TensorFlow's, or a class of stable-baselines' or a policy of the script's own."""
-    module, _, short_name = name.replace("tensorflow_core.", "tensorflow.").rpartition(".")
+    todays_name = next((name.replace(old, new) for old, new in _MOVED.items() if name.startswith(old)), name)
+    module, _, short_name = todays_name.rpartition(".")
     found = getattr(sys.modules.get(module), short_name, None)
     is_activation = module.startswith("tensorflow.python.ops.") and module.endswith(("nn_ops", "math_ops", "nn_impl"))
     is_theirs = isinstance(found, type) and any(it.__module__.startswith("stable_baselines.") for it in found.__mro__)

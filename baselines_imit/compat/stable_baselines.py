@@ -19,6 +19,7 @@ import numpy as np
 
 from baselines_imit.compat import finder, old_numpy, old_tensorflow, sb_files
 from baselines_imit.compat.stand_ins import after_import, stand_in, view
+from baselines_imit.runtime.graphs import tensor_class
 from baselines_imit.runtime.gym import gym
 from baselines_imit.runtime.tf import tf
 
@@ -82,7 +83,7 @@ def _views() -> dict[str, ModuleType]:
     tensorflow = view(
         importlib.import_module("tensorflow").compat.v1,
         Graph=Graph,
-        Tensor=importlib.import_module("tensorflow.python.framework.ops").SymbolicTensor,
+        Tensor=tensor_class(),
         layers=stand_in("tensorflow.layers", **old_tensorflow.usual_layers()),
         contrib=stand_in("tensorflow.contrib", layers=contrib_layers),
         summary=view(tf.summary, FileWriter=file_writer),

@@ -9,6 +9,12 @@ from baselines_imit.runtime.tf import Tensor, tf
 _CONTROL_FLOW = ("Enter", "Merge", "Switch", "While", "StatelessWhile", "If", "StatelessIf")
 
 
+def tensor_class() -> type:
+    """The exact class of a graph's tensors: `tf.Tensor` up to TensorFlow 2.13, and a subclass of it after."""
+    with tf.Graph().as_default():
+        return type(tf.placeholder(tf.float32))
+
+
 def _needs(op: Any) -> list[Any]:
     return [*(it.op for it in op.inputs), *op.control_inputs]
 

@@ -161,3 +161,13 @@ def test_a_package_registers_a_learner(monkeypatch, refused):
     assert run.get_learn_function("installed") is run.get_learn_function("cautious")
     assert run.main(["--alg=cautious", "--env=CartPole-v1", "--max_iters=1", "--num_eval=0"]).iteration == 1
     assert "Did you mean 'installed'" in refused("--alg=instaled")
+
+
+@needs_it
+@pytest.mark.skipif(sys.version_info < (3, 8), reason="Python 3.7 loads its own files as stable-baselines does")
+def test_an_older_files_noise_is_found_and_its_missing_policy_is_named():
+    library = sb_bridge.library()
+    loads = library.common.save_util.cloudpickle.loads
+    assert loads(b"cstable_baselines.ddpg.noise\nNormalActionNoise\n.") is library.common.noise.NormalActionNoise
+    with pytest.raises(ValueError, match=r"lab\.MyPolicy, which is code"):
+        library.DQN(loads(b"clab\nMyPolicy\n."), envs.make("CartPole-v1"))
