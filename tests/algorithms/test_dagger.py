@@ -49,6 +49,15 @@ def test_an_expert_that_is_missing_or_does_not_fit_is_refused():
         dagger(expert_policy=lambda obs: np.zeros(5), max_iters=1)
 
 
+@pytest.mark.parametrize("action", [2, -1, 0.5])
+def test_an_experts_action_outside_a_discrete_space_is_refused(action):
+    env = envs.make("CartPole-v1")
+    learner = Policy(env.observation_space, env.action_space, [], lambda obs: obs[:, :2])
+    mixture = Mixture(learner, lambda obs: [action], beta=0, samples=False)
+    with pytest.raises(UserError, match="not all in Discrete"):
+        mixture.act(np.zeros((1, 4)), np.zeros((1, 3)))
+
+
 def test_weight_decay_shrinks_only_the_layers_weights():
     def clone(decay):
         settings = dict(seed=0, num_hidden=8, num_expert_trajs=1, max_iters=1, bc_batch_size=1000, bc_lr=0.01)
