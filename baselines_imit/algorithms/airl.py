@@ -166,9 +166,11 @@ class AirlLearner(AdversarialLearner):
 def tuned(situation: Situation) -> dict[str, Any]:
     """This project's."""
     values = {**gail.tuned(situation), "absorbing_states": True, "entropy_weight": 0.1, "gradient_penalty": 0.1}
-    if situation.env_type == "classic_control":  # the replay buffer keeps the reward from forgetting early policies
+    if situation.generator == "sac":  # f has to keep up with log pi, which SAC changes quickly
+        values.update(d_step=50)
+    elif situation.env_type == "classic_control":  # the replay buffer keeps the reward from forgetting early policies
         values.update(entropy_weight=0.5, gen_replay_buffer_capacity=situation.share(500_000, at_least=1))
-    if situation.task == "HalfCheetah":
+    if situation.task == "HalfCheetah" and situation.generator not in ("sac", "td3"):
         values.update(total_timesteps=4_000_000)
     if situation.has_images:
         values.update(classifier_network=cnn_small(), gradient_penalty=0.0)
@@ -185,7 +187,7 @@ def state_only(situation: Situation) -> dict[str, Any]:
         "d_stepsize": "lambda f: 3e-3 * f",
         "use_action": False,
         "gradient_penalty": 1.0,
-        "d_step": 8,
+        "d_step": max(8, values["d_step"]),
     }
 
 

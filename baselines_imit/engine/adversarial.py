@@ -44,7 +44,8 @@ L = TypeVar("L", bound="AdversarialLearner")
 class Generator(Protocol):
     """What the round needs of the learner that updates the policy. Every OnPolicyLearner has it.
 
-    One that learns from a replay buffer also has `check_start`, and `recall(size, rng)`, which draws Pairs from it.
+    One that learns from a replay buffer also has `check_start`, `has_density`, and `recall(size, rng)`, which draws
+    Pairs from the buffer.
     """
 
     n_batch: int  # the env steps of one `train_on`, on this rank
@@ -72,7 +73,10 @@ class Adversary:
         self.settings, self.rng, self.absorbing_value = settings, rng, absorbing_value
         capacity = settings.gen_replay_buffer_capacity
         self.replay = None if capacity is None else ReplayBuffer(capacity, rng=rng)
-        recalls = capacity is None and not discriminator.settings.needs_whole_episodes
+        self._is_off_policy = hasattr(generator, "recall")
+        # log pi is the density of the policy's samples only if they are the present policy's.
+        uses_log_pi = discriminator.needs_log_probs and getattr(generator, "has_density", True)
+        recalls = capacity is None and not discriminator.settings.needs_whole_episodes and not uses_log_pi
         self._recall = getattr(generator, "recall", None) if recalls else None
         self.latest: Pairs | None = None  # the policy's last batch
         self.mean_reward = np.nan  # of the last batch that was rewarded, on this rank
@@ -111,6 +115,9 @@ class Adversary:
         return metrics
 
     def reward(self, pairs: Pairs) -> np.ndarray:
+        """An off-policy generator's has no term in log pi, which would pay for old actions: it explores by itself."""
+        if self._is_off_policy and self.discriminator.needs_log_probs:
+            return self.discriminator.reward(pairs._replace(log_probs=np.zeros(len(pairs.obs))))
         return self.discriminator.reward(self.judged(pairs))
 
     def _training_reward(self, pairs: Pairs) -> np.ndarray:
@@ -237,10 +244,10 @@ class AdversarialLearner(Learner):
         advice.check_warmup(settings.warmup_updates, self._planned_updates())
         if hasattr(self.generator, "recall"):
             self.generator.check_start(self._planned_updates())
-            if self.discriminator.needs_log_probs:
+            if self.discriminator.needs_log_probs and not self.generator.has_density:
                 advice.warn(
-                    "an off-policy generator gives the discriminator no log pi. The policy imitates, but the saved "
-                    "reward is relative to the replay buffer. For a reward that transfers, use an on-policy generator."
+                    "this is not AIRL, since a deterministic generator has no log pi for the discriminator. The policy "
+                    "imitates, but the saved reward is relative to the replay buffer. For AIRL, use --generator=sac."
                 )
         super().begin()
 

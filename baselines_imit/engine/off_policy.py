@@ -24,8 +24,8 @@ from baselines_imit.engine.off_policy_settings import OffPolicySettings
 from baselines_imit.engine.parts import Attribute
 from baselines_imit.engine.replay import Columns, Replay
 from baselines_imit.envs.raw import as_vec_env
-from baselines_imit.runtime import mpi
-from baselines_imit.runtime.gym import Env
+from baselines_imit.runtime import mpi, spaces
+from baselines_imit.runtime.gym import Env, Space
 from baselines_imit.runtime.policy import Policy, RandomPolicy
 from baselines_imit.runtime.settings import Schedule
 from baselines_imit.runtime.tf import Tensor, tf
@@ -253,6 +253,18 @@ class OffPolicyLearner(Learner):
         """Steps from the whole buffer, for the discriminator: the policy is rewarded on all of them."""
         return self._as_pairs(self.replay.take(rng.integers(len(self.replay), size=size)))
 
+    @property
+    def has_density(self) -> bool:
+        return self.settings.stochastic_actor
+
     def log_probs(self, obs: np.ndarray, acts: np.ndarray, clipped: bool) -> np.ndarray:
-        """0, since the buffer's steps come from many earlier policies, and the present one says nothing of them."""
-        return np.zeros(len(obs))
+        """Of the policy that takes the steps, whose actions are within their bounds. 0 unless it `has_density`."""
+        is_still_random = self.gradient_steps.count == 0 and self.settings.start_model is None
+        if self.has_density and is_still_random:
+            return np.full(len(obs), -_log_volume(self.agent.venv.action_space))
+        return self.agent.log_probs(obs, acts)
+
+
+def _log_volume(space: Space) -> float:
+    """A uniform action's density is 1 over the volume."""
+    return math.log(space.n) if spaces.is_discrete(space) else float(np.log(space.high - space.low).sum())

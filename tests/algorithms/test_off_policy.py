@@ -1,5 +1,7 @@
 """What the contract suite does not see: the off-policy learners' equations, exploration and files."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import toy_envs
@@ -12,8 +14,9 @@ from baselines_imit.algorithms.ddpg import parse_noise
 from baselines_imit.common.cmd_util import make_vec_env
 from baselines_imit.common.vec_env import VecNormalize
 from baselines_imit.demos import rollout, save_demonstrations
-from baselines_imit.engine import off_policy
+from baselines_imit.engine import advice, off_policy
 from baselines_imit.engine.action_noise import ParameterNoise, WithActionNoise
+from baselines_imit.engine.discriminator.absorbing import count_terminations
 from baselines_imit.runtime.errors import UserError
 from baselines_imit.runtime.gym import gym, spaces
 
@@ -210,6 +213,19 @@ gym.envs.register("Cliff-v0", entry_point=Cliff, max_episode_steps=20)
 JUMPS = [Trajectory(np.arange(5)[:, None] / 10, np.array([[-0.5], [-0.5], [-0.5], [0.5]]), terminal=True)]
 
 
+def test_demonstrations_that_were_cut_at_one_length_draw_a_warning(monkeypatch):
+    warnings = []
+    monkeypatch.setattr(advice, "warn", warnings.append)
+
+    def terminations(*lengths):
+        episodes = [Trajectory(np.zeros((steps + 1, 1)), None) for steps in lengths]
+        return count_terminations(SimpleNamespace(trajectories=episodes), time_limit=20)
+
+    assert (terminations(20, 20), terminations(7, 7, 20), terminations(7, 9), warnings) == (0, 2, 2, [])
+    assert terminations(7, 7) == 2
+    assert "--max_episode_steps=7" in warnings[0]
+
+
 @pytest.mark.slow
 def test_dac_stores_the_absorbing_state_and_gives_it_one_reward_and_one_value():
     model = learn("dac", "Cliff-v0", expert_trajs_path=JUMPS, d_step=1, gradient_steps=1, absorbing_steps=2)
@@ -244,9 +260,28 @@ def test_an_off_policy_generator_imitates_and_its_reward_trains_another_learner(
     save_demonstrations("demos", [Trajectory(it, it[:-1] + rng.normal(0, 0.1, (10, 1))) for it in targets])
     flags = "--env=toy_envs:FollowMisled-v0 --gamma=0.1 --num_eval=0 --learning_starts=500 --gradient_steps=25".split()
     imitating = [f"--alg={alg}", f"--generator={generator}", "--expert_trajs_path=demos", "--log_path=run"]
+    imitating.append("--d_step=50")  # the preset's 10 make 80 in this run, which leave the reward's ridge half learned
     again = ["--alg=sac", "--reward_type=DiscrimNet", "--reward_path=run"]
     for more in ([*imitating, "--num_timesteps=2000"], [*again, "--num_timesteps=1000", "--gradient_steps=50"]):
         assert np.abs(run.main([*flags, *more]).predict(obs)[0] - obs).mean() < 0.25, more
+
+
+@pytest.mark.slow
+def test_airl_gets_sacs_density_of_the_steps_that_it_is_trained_on():
+    episode = Trajectory(np.linspace(-1, 1, 11)[:, None], np.zeros((10, 1)))
+    settings = dict(generator="sac", expert_trajs_path=[episode], gradient_steps=1, d_step=1)
+    model = learn("airl", "toy_envs:Unpaid-v0", max_iters=2, **settings)
+    adversary, latest = model.adversary, model.adversary.latest
+    assert np.isin(adversary.draw_policy(200).obs, latest.obs).all()  # and not from the whole buffer
+
+    edges, obs = np.linspace(-2, 2, 4001), np.full((4000, 1), 0.3)
+    grid = latest.take(np.zeros(4000, int))._replace(obs=obs, acts=(edges[1:] + edges[:-1])[:, None] / 2)
+    masses = np.exp(adversary.judged(grid).log_probs) / 1000
+    explorer = model.generator.explorer()
+    drawn = explorer.act(obs, explorer.draw_noise(np.random.default_rng(0), (4000,)))
+    assert masses.sum() == pytest.approx(1, abs=1e-3)
+    assert masses[:2100].sum() == pytest.approx(np.mean(drawn < 0.1), abs=0.03)
+    assert_allclose(adversary.reward(grid), model.discriminator.transferable_reward(grid, shaped=True))
 
 
 @pytest.mark.slow
