@@ -1,6 +1,7 @@
 """baselines' earlier forms as a script sees them. test_exec.py runs this file through `exec`."""
 
 import functools
+import pickle
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -85,6 +86,19 @@ def test_ppo_trains_a_policy_class():
     model = ppo2.learn(policy=policies.MlpPolicy, env=env, nsteps=64, lr=0.003, gamma=0.0, total_timesteps=1280)
     assert model.sess.run(model.act_model.pd.mean, {model.act_model.X: np.zeros((2, 1))}) == pytest.approx(1, abs=0.3)
     assert "model/pi_fc1/w" in tf.trainable_variables()[0].name
+
+
+def test_ppo_takes_a_class_with_its_own_keywords_and_loads_a_list_of_weights():
+    from baselines.ppo2 import policies, ppo2
+
+    class Own(policies.MlpPolicy):
+        def step(self, ob, state, mask):
+            return super().step(ob)
+
+    model = ppo2.learn(policy=Own, env=DummyVecEnv([Aim]), nsteps=4, noptepochs=1, total_timesteps=4)
+    Path("weights").write_bytes(pickle.dumps([np.ones(it.shape) for it in tf.trainable_variables()]))
+    model.load("weights")
+    assert U.GetFlat(tf.trainable_variables())().min() == 1
 
 
 def test_microbatches_take_the_step_of_the_whole_minibatch():
@@ -220,6 +234,17 @@ def test_a_loaded_model_acts_as_baselines_did():
     deepq.learn(env, "mlp", **small).save("model")
     assert deepq.learn(env, "mlp", load_path="model", **small).epsilon == 0.02
     assert (a2c.learn("lstm", env, total_timesteps=0, nlstm=2).initial_state == []) is False
+
+
+def test_a2c_of_2018_steps_as_baselines_did():
+    from baselines.a2c import a2c, policies
+
+    with weights_by_name():
+        model = a2c.Model(policies.MlpPolicy, *SPACES, 2, 5, lr=0.05, total_timesteps=100)
+        for variable in tf.trainable_variables():  # which had no outer scope
+            variable.load(drawn_by_name(variable.shape.as_list(), variable.op.name.replace("a2c_model/", "")))
+        losses = [model.train(*a_batch()) for _ in range(3)]
+    assert losses[-1] == pytest.approx([-1.29409, 2.12854, 0.69947], rel=2e-3)
 
 
 class StackedPolicy:

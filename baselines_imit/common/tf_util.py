@@ -309,12 +309,15 @@ def _long_axes(variable: Tensor) -> tuple[int, ...]:
 def load_variables(load_path: PathLike, variables: Sequence[Tensor] | None = None, sess: Session = None) -> None:
     """From `save_variables`, baselines' dict or list of arrays, or a checkpoint. Entries to spare are ignored."""
     session, path = sess or get_session(), user_path(load_path)
+    trainable = [] if variables else session.graph.get_collection(tf.GraphKeys.TRAINABLE_VARIABLES)
     variables = _given_or_all(variables, session)
     with containers.opened(containers.checkpoint_index(path) or path, "variables") as contents:
         saved = contents.tree
         if contents.container == "own":
             raise UserError(f"{path} is one of this project's own files. Load a model with model.load or load_path.")
         if isinstance(saved, list):
+            if len(saved) == len(trainable):  # baselines' models listed only these until 2018
+                variables = trainable
             if len(saved) != len(variables):
                 raise UserError(f"{path} lists {len(saved)} arrays for {len(variables)} variables. Pass those saved.")
             saved = {variable.name: value for variable, value in zip(variables, saved)}

@@ -79,7 +79,7 @@ def install() -> None:
     for name, sources in [*IMPORTED.items(), *_NAMES.items()]:
         extend(f"{_OURS}.{name}", *sources)
     for path, new_by_old in _KEYWORDS.items():
-        _take_old_keywords(*path.split(":"), new_by_old)
+        _take_old_keywords(path, new_by_old)
     after_import(f"{_OURS}.common.policies", _policy_from_an_env)
     after_import(f"{_OURS}.a2c.a2c", lambda module: _early("a2c").take_early_arguments(module))
     after_import(f"{_OURS}.common.layers", lambda _: _early("activated").give_act_to_files_that_use_it())
@@ -101,7 +101,9 @@ def install() -> None:
     )
 
 
-def _take_old_keywords(name: str, function: str, new_by_old: dict[str, str]) -> None:
+def _take_old_keywords(path: str, new_by_old: dict[str, str]) -> None:
+    name, function = path.split(":")
+
     def change(module: Any) -> None:
         signature = inspect.signature(getattr(module, function))
         old = [inspect.Parameter(it, inspect.Parameter.KEYWORD_ONLY, default=None) for it in new_by_old]

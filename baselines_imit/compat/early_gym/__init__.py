@@ -25,7 +25,6 @@ _MODULES = {
     "gym.envs.atari": ["baselines_imit.envs.atari:AtariEnv"],
     "gym.envs.atari.atari_env": ["baselines_imit.envs.atari:AtariEnv"],
     "gym.envs.classic_control.rendering": [".early_gym.rendering"],
-    "gym.envs.robotics": [],
     "gym.envs.robotics.rotations": [".early_gym.rotations"],
     "gym.envs.toy_text.discrete": [f"{_TOYS}:DiscreteEnv categorical_sample"],
     "gym.monitoring": [_MONITOR, _VIDEO],

@@ -18,6 +18,7 @@ from baselines_imit.runtime.gym import Space
 from baselines_imit.runtime.tf import tf
 
 from ..ppo2.own_model import safemean
+from ..ppo2.runner import by_position
 from .runner import Runner
 
 __all__ = ["Policies", "run_updates"]
@@ -36,8 +37,7 @@ class Policies:
             if is_of_2018:
                 build: Any = functools.partial(policy, session, ob_space, ac_space)
                 acting, training = build(envs, 1), build(envs * nsteps, nsteps, reuse=True)
-                self.step = lambda ob, S=None, M=None: acting.step(ob, S, M)
-                self.value = lambda ob, S=None, M=None: acting.value(ob, S, M)
+                self.step, self.value = by_position(acting.step), by_position(acting.value)
             else:
                 acting, training = policy(envs, 1, session), policy(envs * nsteps, nsteps, session)
                 self.step, self.value = acting.step, acting.value

@@ -243,7 +243,8 @@ class DDPG:
         actions, *q = self.sess.run(fetches, {self.obs0: adjust_shape(self.obs0, np.asarray(obs))})
         if apply_noise and self.action_noise is not None:
             actions += self.action_noise()
-        return np.clip(actions, *self.action_range), q[0] if q else None, None, None
+        low, high = self.action_range
+        return np.clip(actions, low, high), q[0] if q else None, None, None
 
     def store_transition(self, obs0: Any, action: Any, reward: Any, obs1: Any, terminal1: Any) -> None:
         """Each has a row for each env. All ranks must call it, since they share the observations' statistics."""

@@ -94,7 +94,7 @@ def train(
         ckpt_dir=checkpoint_dir,
         log_dir=log_dir,
         save_per_iter=save_per_iter,
-        task_name=task_name,
+        task_name=task_name or "model",
         timesteps_per_batch=1024,
         max_kl=0.01,
         cg_iters=10,

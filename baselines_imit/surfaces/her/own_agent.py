@@ -121,5 +121,5 @@ def learn(
         tf_util.load_variables(load_path)
     epoch_steps = parts["n_cycles"] * parts["T"] * env.num_envs
     check_one_batch_fits(total_timesteps, epoch_steps, "n_cycles x the time limit x num_env", "n_cycles")
-    saving = {"policy_save_interval": policy_save_interval, "save_path": save_path}
+    saving: dict[str, Any] = {"policy_save_interval": policy_save_interval, "save_path": save_path}
     return train(n_epochs=int(total_timesteps) // epoch_steps, demo_file=demo_file, **saving, **parts)

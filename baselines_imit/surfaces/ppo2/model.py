@@ -14,6 +14,8 @@ from baselines_imit.common.mpi_util import sync_from_root
 from baselines_imit.runtime.gym import Space
 from baselines_imit.runtime.tf import Tensor, tf
 
+from .runner import by_position
+
 __all__ = ["Model"]
 
 
@@ -68,6 +70,8 @@ class Model:
         self._train_op = self.trainer.apply_gradients(zip(self.grads, self.var))
 
         self.step, self.value = self.act_model.step, self.act_model.value
+        if is_of_2018:
+            self.step, self.value = by_position(self.step), by_position(self.value)
         self.initial_state = self.act_model.initial_state
         self.save = functools.partial(tf_util.save_variables, sess=session)
         self.load = functools.partial(tf_util.load_variables, sess=session)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, Callable
 
 import numpy as np
 
@@ -16,6 +16,11 @@ __all__ = ["Runner", "sf01"]
 def sf01(arr: np.ndarray) -> np.ndarray:
     """[T, envs, ...] as [envs * T, ...], env by env."""
     return np.concatenate(np.swapaxes(arr, 0, 1))
+
+
+def by_position(method: Callable[..., Any]) -> Callable[..., Any]:
+    """A runner gives the states and masks as S and M. The policy classes of 2018 had other names for them."""
+    return lambda ob, S=None, M=None: method(ob, S, M)
 
 
 class Runner(AbstractEnvRunner):
