@@ -302,6 +302,7 @@ def tuned(situation: Situation) -> dict[str, Any]:
         "normalize_env_obs": situation.env_type in ("classic_control", "box2d"),
         "normalize_env_ret": True,
         "huber_delta": 100.0,  # or the loss treats the rare, large errors at terminations as outliers
+        "prioritized_replay": True,
         "gamma": 0.99,
         "lr": "lambda f: 2e-3 * f",
         "buffer_size": situation.share(100_000, at_least=1),
