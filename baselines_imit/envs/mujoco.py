@@ -2,45 +2,50 @@
 
 from __future__ import annotations
 
+import functools
 import math
+import operator
+from types import SimpleNamespace
 from typing import Any, Dict, Tuple
 
 import numpy as np
 
-from baselines_imit.envs.mujoco_task import FreeBodyTask, MujocoTask, clip, squared
+from baselines_imit.envs.mujoco_task import ArrayTask, FreeBodyTask, MujocoTask, clip, squared, squared_rows
 from baselines_imit.runtime.env_api import Step
 
 Outcomes = Tuple[np.ndarray, np.ndarray, np.ndarray, Dict[str, np.ndarray]]
 
 
-class PlanarRunner(MujocoTask):
-    """A task whose step comes in parts, so that they can be computed for many envs or many steps at once."""
+class PlanarRunner(ArrayTask):
+    """A subclass gives `look` and `look_at_all`."""
 
     def look(self) -> tuple[np.ndarray, bool]:
         """The observation, and whether the body has fallen, which ends the episode."""
         raise NotImplementedError
 
-    @staticmethod
-    def look_at_all(qpos: np.ndarray, qvel: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """`look`, with a row for each env."""
-        raise NotImplementedError
-
-    @staticmethod
-    def rewards_for(speed: Any, effort: Any) -> tuple[Any, dict[str, Any]]:
-        """The reward and the info, from the forward speed and |action|^2. For numbers or arrays."""
-        return speed + 1.0 - 1e-3 * effort, {}
-
     def step(self, action: Any) -> Step:
-        reward, info = self.rewards_for(self.run_forward(action), squared(action))
+        reward, info = self._reward_and_terms(self.run_forward(action), squared(action))
         obs, has_fallen = self.look()
         return obs, reward, has_fallen, info
+
+    def rewards_of_all(self, speeds: np.ndarray, actions: np.ndarray) -> tuple[np.ndarray, dict[str, Any]]:
+        return self._reward_and_terms(speeds, squared_rows(actions))
+
+    @staticmethod
+    def _reward_and_terms(speed: Any, effort: Any) -> tuple[Any, dict[str, Any]]:
+        """From the forward speed and |action|^2, as numbers or as arrays."""
+        return speed + 1.0 - 1e-3 * effort, {}
 
     @classmethod
     def outcomes(cls, qpos: np.ndarray, qvel: np.ndarray, speeds: np.ndarray, efforts: np.ndarray) -> Outcomes:
         """What `step` returns, with a row for each env."""
-        rewards, infos = cls.rewards_for(speeds, efforts)
-        obs, fallen = cls.look_at_all(qpos, qvel)
+        rewards, infos = cls._reward_and_terms(speeds, efforts)
+        obs, fallen = cls.look_at_all(SimpleNamespace(qpos=qpos, qvel=qvel))
         return obs, rewards, fallen, infos
+
+    @staticmethod
+    def look_at_all(rows: Any) -> tuple[np.ndarray, np.ndarray]:
+        raise NotImplementedError
 
 
 class HopperEnv(PlanarRunner):
@@ -65,7 +70,8 @@ class HopperEnv(PlanarRunner):
         return obs, not (sane and height > 0.7 and abs(angle) < 0.2)
 
     @staticmethod
-    def look_at_all(qpos: np.ndarray, qvel: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def look_at_all(rows: Any) -> tuple[np.ndarray, np.ndarray]:
+        qpos, qvel = rows.qpos, rows.qvel
         state = np.concatenate((qpos, qvel), 1)
         healthy = (HopperEnv._healthy_above < state) & (state < HopperEnv._healthy_below)
         return np.concatenate((qpos[:, 1:], clip(qvel, 10.0)), 1), ~healthy.all(1)
@@ -87,7 +93,8 @@ class Walker2dEnv(PlanarRunner):
         return self.observe(), not (0.8 < height < 2.0 and abs(angle) < 1.0)
 
     @staticmethod
-    def look_at_all(qpos: np.ndarray, qvel: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def look_at_all(rows: Any) -> tuple[np.ndarray, np.ndarray]:
+        qpos, qvel = rows.qpos, rows.qvel
         healthy = (qpos[:, 1] > 0.8) & (qpos[:, 1] < 2.0) & (np.abs(qpos[:, 2]) < 1.0)
         return np.concatenate((qpos[:, 1:], clip(qvel, 10.0)), 1), ~healthy
 
@@ -107,11 +114,12 @@ class HalfCheetahEnv(PlanarRunner):
         return self.observe(), False
 
     @staticmethod
-    def look_at_all(qpos: np.ndarray, qvel: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def look_at_all(rows: Any) -> tuple[np.ndarray, np.ndarray]:
+        qpos, qvel = rows.qpos, rows.qvel
         return np.concatenate((qpos[:, 1:], qvel), 1), np.zeros(len(qpos), bool)
 
     @staticmethod
-    def rewards_for(speed: Any, effort: Any) -> tuple[Any, dict[str, Any]]:
+    def _reward_and_terms(speed: Any, effort: Any) -> tuple[Any, dict[str, Any]]:
         control = -0.1 * effort
         return speed + control, {"reward_run": speed, "reward_ctrl": control}
 
@@ -132,10 +140,11 @@ class SwimmerEnv(MujocoTask):
         return self.observe(), forward + control, False, {"reward_fwd": forward, "reward_ctrl": control}
 
 
-class AntEnv(FreeBodyTask):
+class AntEnv(FreeBodyTask, ArrayTask):
     """Reward: forward speed + 1 - 0.5 |action|^2 - 0.0005 |clipped contact forces|^2. Ends at a wrong height."""
 
     reset_noise, normal_velocities = 0.1, True
+    derived_fields = ("xpos",)
 
     def __init__(self, contact_forces: bool = False, classical_rk4: bool = False) -> None:
         super().__init__("ant.xml", contact_forces, classical_rk4)
@@ -148,14 +157,28 @@ class AntEnv(FreeBodyTask):
 
     def step(self, action: Any) -> Step:
         speed, obs = self.run_forward(action), self.observe()
-        terms = {
-            "reward_forward": speed,
-            "reward_ctrl": -0.5 * float(np.square(action).sum()),  # rounded in float32 as it was
-            "reward_contact": -0.5e-3 * squared(obs[-len(self.forces) :]),
-            "reward_survive": 1.0,
-        }
+        effort = float(np.square(action).sum())  # rounded in float32 as it was
+        reward, terms = self._reward_and_terms(speed, effort, squared(obs[-len(self.forces) :]))
         healthy = math.isfinite(speed + squared(obs)) and 0.2 <= obs.item(0) <= 1.0
-        return obs, sum(terms.values()), not healthy, terms
+        return obs, reward, not healthy, terms
+
+    @staticmethod
+    def _reward_and_terms(speed: Any, effort: Any, impact: float) -> tuple[Any, dict[str, Any]]:
+        control, contact = -0.5 * effort, -0.5e-3 * impact
+        terms = {"reward_forward": speed, "reward_ctrl": control, "reward_contact": contact, "reward_survive": 1.0}
+        return speed + control + contact + 1.0, terms
+
+    # For many envs, without contact forces.
+
+    def look_at_all(self, rows: Any) -> tuple[np.ndarray, np.ndarray]:
+        heights, no_forces = rows.qpos[:, 2], np.zeros((len(rows.qpos), len(self.forces)))
+        return np.concatenate((rows.qpos[:, 2:], rows.qvel, no_forces), 1), ~((heights >= 0.2) & (heights <= 1.0))
+
+    def positions_of_all(self, rows: Any) -> np.ndarray:
+        return rows.xpos[:, 1, 0].copy()
+
+    def rewards_of_all(self, speeds: np.ndarray, actions: np.ndarray) -> tuple[np.ndarray, dict[str, Any]]:
+        return self._reward_and_terms(speeds, np.square(actions).sum(1).astype(np.float64), impact=0.0)
 
 
 class _Humanoid(FreeBodyTask):
@@ -169,14 +192,17 @@ class _Humanoid(FreeBodyTask):
 
     def costs(self) -> dict[str, float]:
         """The control cost is that of the clipped action: MuJoCo 2.1 clipped it in place."""
-        return {
-            "reward_quadctrl": -0.1 * squared(clip(self.data.ctrl, 0.4)),
-            "reward_impact": -min(0.5e-6 * squared(self.forces), 10.0),
-        }
+        return self._costs_of(squared(clip(self.data.ctrl, 0.4)), squared(self.forces))
+
+    @staticmethod
+    def _costs_of(effort: Any, impact: float) -> dict[str, Any]:
+        return {"reward_quadctrl": -0.1 * effort, "reward_impact": -min(0.5e-6 * impact, 10.0)}
 
 
-class HumanoidEnv(_Humanoid):
+class HumanoidEnv(_Humanoid, ArrayTask):
     """Reward: 1.25 times the forward speed + 5 - the costs. The episode ends at a wrong height."""
+
+    derived_fields = ("xipos", "cinert", "cvel", "qfrc_actuator")
 
     def __init__(self, contact_forces: bool = False, classical_rk4: bool = False) -> None:
         super().__init__("humanoid.xml", contact_forces, classical_rk4)
@@ -185,9 +211,32 @@ class HumanoidEnv(_Humanoid):
         return float(self.model.body_mass @ self.data.xipos[:, 0] / self.model.body_mass.sum())  # the centre of mass
 
     def step(self, action: Any) -> Step:
-        terms = {"reward_linvel": 1.25 * self.run_forward(action), "reward_alive": 5.0, **self.costs()}
+        speed = self.run_forward(action)
+        reward, terms = self._reward_and_terms(speed, self.costs())
         height = self.qpos.item(2)
-        return self.observe(), sum(terms.values()), height < 1.0 or height > 2.0, terms
+        return self.observe(), reward, height < 1.0 or height > 2.0, terms
+
+    @staticmethod
+    def _reward_and_terms(speed: Any, costs: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
+        terms = {"reward_linvel": 1.25 * speed, "reward_alive": 5.0, **costs}
+        return functools.reduce(operator.add, terms.values()), terms  # `sum` rounds numbers and arrays differently
+
+    # For many envs, without contact forces.
+
+    def look_at_all(self, rows: Any) -> tuple[np.ndarray, np.ndarray]:
+        count, heights = len(rows.qpos), rows.qpos[:, 2]
+        of_bodies = [rows.cinert.reshape(count, -1), rows.cvel.reshape(count, -1)]
+        no_forces = np.zeros((count, len(self.forces)))
+        obs = np.concatenate((rows.qpos[:, 2:], rows.qvel, *of_bodies, rows.qfrc_actuator, no_forces), 1)
+        return obs, (heights < 1.0) | (heights > 2.0)
+
+    def positions_of_all(self, rows: Any) -> np.ndarray:
+        moments = [masses @ centres[:, 0] for masses, centres in zip(rows.body_mass, rows.xipos)]
+        return np.array(moments) / rows.body_mass.sum(1)
+
+    def rewards_of_all(self, speeds: np.ndarray, actions: np.ndarray) -> tuple[np.ndarray, dict[str, Any]]:
+        efforts = squared_rows(clip(actions.astype(np.float64), 0.4))
+        return self._reward_and_terms(speeds, self._costs_of(efforts, impact=0.0))
 
 
 class HumanoidStandupEnv(_Humanoid):

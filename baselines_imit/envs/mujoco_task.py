@@ -60,6 +60,11 @@ class MujocoTask(Task):
         """How far the body has come."""
         return self.qpos.item(0)
 
+    @property
+    def steps_plainly(self) -> bool:
+        """Whether `do_simulation` is `mj_step` and nothing else."""
+        return True
+
     def run_forward(self, action: Any) -> float:
         """Simulates one step, and returns the speed over it."""
         before = self.position()
@@ -113,6 +118,26 @@ class MujocoTask(Task):
             self._view = None
 
 
+class ArrayTask(MujocoTask):
+    """A task that also gives the parts of its step for many envs or many steps at once, and rounds them alike.
+
+    `rows` has qpos, qvel, the `derived_fields` of MjData and the model's body_mass, each with a row for each env.
+    """
+
+    derived_fields: tuple[str, ...] = ()
+
+    def look_at_all(self, rows: Any) -> tuple[np.ndarray, np.ndarray]:
+        """The observations, and where the body has fallen, which ends the episode."""
+        raise NotImplementedError
+
+    def positions_of_all(self, rows: Any) -> np.ndarray:
+        return rows.qpos[:, 0].copy()
+
+    def rewards_of_all(self, speeds: np.ndarray, actions: np.ndarray) -> tuple[np.ndarray, dict[str, Any]]:
+        """The rewards of some steps, and the terms for their infos."""
+        raise NotImplementedError
+
+
 class FreeBodyTask(MujocoTask):
     """A body on a free joint, which observes `forces`: the contact forces on its parts.
 
@@ -123,6 +148,10 @@ class FreeBodyTask(MujocoTask):
     def __init__(self, model_path: str, contact_forces: bool, classical_rk4: bool) -> None:
         super().__init__(model_path, frame_skip=5)
         self.contact_forces, self.classical_rk4 = contact_forces, classical_rk4
+
+    @property
+    def steps_plainly(self) -> bool:
+        return not (self.contact_forces or self.classical_rk4)
 
     def set_state(self, qpos: np.ndarray, qvel: np.ndarray) -> None:
         self.qpos[:] = qpos

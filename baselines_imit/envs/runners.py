@@ -52,16 +52,17 @@ class RunnersVecEnv(DummyVecEnv):
         self._clips = type(self.envs[0]) is ClipActionsWrapper
         self._low, self._high = self.action_space.low, self.action_space.high
         self._shape_of_one = (1, *self.action_space.shape) if self.num_envs == 1 else None
-        self._is_planar = PlanarRunner in type(self.tasks[0]).__bases__  # a further subclass may have another step
-        self._uses_arrays = self._is_planar and self.num_envs >= MIN_ENVS_FOR_ARRAYS
-        if self._is_planar:
-            self.simulators = simulators_for(self.tasks, count, only_if_faster=threads is None)
+        is_planar = PlanarRunner in type(self.tasks[0]).__bases__  # a further subclass may have another step
+        self._uses_arrays = is_planar and self.num_envs >= MIN_ENVS_FOR_ARRAYS
+        self.simulators: Any = simulators_for(self.tasks, count, only_if_faster=threads is None)
         self._qpos, self._qvel = [task.qpos for task in self.tasks], [task.qvel for task in self.tasks]
         self._simulations = [functools.partial(mujoco.mj_step, it.model, it.data, it.frame_skip) for it in self.tasks]
 
     def can_roll_out_whole(self) -> bool:
         """Whether a WholeRollout can stand for its steps."""
-        return self._batched and self._is_planar and not any(monitor.needs_reset for monitor in self.monitors)
+        return (
+            self._batched and self.simulators is not None and not any(monitor.needs_reset for monitor in self.monitors)
+        )
 
     def clipped(self, actions: np.ndarray) -> np.ndarray:
         return np.minimum(np.maximum(actions, self._low), self._high) if self._clips else actions

@@ -1,4 +1,4 @@
-"""A rollout of planar runners that nothing watches, with only acting and physics in its loop.
+"""A rollout of ArrayTasks that nothing watches, with only acting and physics in its loop.
 
 Rewards, the time limit's count and the monitor's sums wait for the end of an episode or of the rollout.
 """
@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any, Dict, NamedTuple, Sequence, Tuple
 import numpy as np
 
 from baselines_imit.common.vec_env.dummy_vec_env import FinalInfo
-from baselines_imit.envs.mujoco_task import squared_rows
 from baselines_imit.runtime.policy import Policy
 
 if TYPE_CHECKING:
@@ -93,11 +92,11 @@ class WholeRollout:
         positions = np.array([self._origins[env], *(it[env] for it in self._positions[start:])])
         actions = venv.clipped(np.array(self._actions[start:])[:, env])
         speeds = (positions[1:] - positions[:-1]) / task.dt
-        as_array, terms = task.rewards_for(speeds, squared_rows(actions))
+        as_array, terms = task.rewards_of_all(speeds, actions)
         rewards = as_array.tolist()
         self._rewards[env] += rewards
 
         limit.count_quiet_steps(len(rewards) - 1)
         monitor.count_quiet_steps(rewards[:-1])
-        info = {name: values.item(-1) for name, values in terms.items()}
+        info = {name: np.ravel(values).item(-1) for name, values in terms.items()}
         return monitor.counted(*limit.counted(None, rewards[-1], has_fallen, info))[-1]

@@ -8,6 +8,7 @@ import pytest
 from baselines_imit.common.cmd_util import make_vec_env
 from baselines_imit.engine.collector import Collector
 from baselines_imit.runtime.errors import TrainingError
+from baselines_imit.runtime.mujoco import batch_class
 from baselines_imit.runtime.policy import Dense, Layer, Policy, Scaling
 
 FORK = "baselines_imit.envs.variants:ForwardHalfCheetah"
@@ -50,6 +51,27 @@ def test_batches_and_monitors_equal_those_of_stepping(env_id, count, clips):
         venv.reset()
         assert venv.can_roll_out_whole() == (env_id != FORK)
         np.testing.assert_equal(play(make(env_id, count, clip_actions=clips, batched=True, threads=threads)), plain)
+
+
+@pytest.mark.skipif(batch_class() is None, reason="needs mujoco.batch")
+@pytest.mark.parametrize(
+    ("env_id", "count", "clips"), [("Ant-v2", 3, True), ("Humanoid-v2", 2, False), ("Humanoid-v2", 3, True)]
+)
+def test_free_bodies_in_one_call(env_id, count, clips):
+    def heavier(venv):
+        venv.envs[1].unwrapped.model.body_mass[1] *= 1.1
+
+    plain = play(make(env_id, count, 34, clip_actions=clips), between=heavier)
+    venv = make(env_id, count, 34, clip_actions=clips, batched=True, threads=2)
+    np.testing.assert_equal(play(venv, between=heavier), plain)
+    assert venv.can_roll_out_whole()
+    assert any(batch["terminated"].any() for batch in plain[0])
+
+
+def test_contact_forces_need_ordinary_steps():
+    venv = make_vec_env("Ant-v2", "mujoco", 3, 0, env_kwargs={"contact_forces": True}, force_dummy=True, batched=True)
+    venv.reset()
+    assert not venv.can_roll_out_whole()
 
 
 @pytest.mark.parametrize(("steps", "limit"), [(1, 1), (4, 9), (9, 9), (30, 1000)])
