@@ -37,6 +37,6 @@ def test_every_legacy_requirement_has_an_exact_version_and_a_hash():
 
 def test_the_image_installs_only_through_make():
     dockerfile = (ROOT / "Dockerfile").read_text()
-    assert re.search(r"^FROM .*python:3\.7\.\d+-", dockerfile, re.MULTILINE)
+    assert re.search(r"^FROM .*python:3\.7-\S+@sha256:[0-9a-f]{64}$", dockerfile, re.MULTILINE)
     assert "make install-legacy" in dockerfile.partition("\nUSER researcher\n")[2]
     assert "pip install" not in dockerfile
