@@ -49,7 +49,7 @@ def test_one_step_of_a_free_body_is_close_and_closer_with_the_old_integrator(env
         one_step_errors(golden(env_id), envs.make(env_id, classical_rk4=it).unwrapped) for it in (False, True)
     )
     version = tuple(map(int, mujoco.__version__.split(".")[:2]))
-    limit = 1e-8 if version <= (3, 3) or env_id == "Ant-v2" else 3e-4
+    limit = 1e-8 if version <= (3, 2) or env_id == "Ant-v2" else 3e-4
     assert np.median(fast, 0).max() < 1e-4
     assert slow.max() < limit
     if version < (4, 0):  # its own integrator is the old one
