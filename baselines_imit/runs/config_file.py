@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from pathlib import Path
-from typing import Any, Mapping, Sequence
+from typing import Any, Dict, Mapping, Sequence
 
 import yaml
 
@@ -46,6 +46,12 @@ def _without_repeats(pairs: list[tuple[Any, Any]]) -> dict[str, Any]:
     return mapping
 
 
+class SettingsOfRun(Dict[str, Any]):
+    """From a run's config.json. `known` names every setting that there was when the run was made."""
+
+    known: set[str]
+
+
 def read_config(path: Path, same_run: bool = False) -> dict[str, Any]:
     """A YAML or JSON mapping of names to values. A run's config.json gives that run's settings, less its paths.
 
@@ -66,7 +72,9 @@ def read_config(path: Path, same_run: bool = False) -> dict[str, Any]:
     if values.get("version") != VERSION or not isinstance(values.get("settings"), dict):
         raise UserError(f"{path} is not a run's config.json of version {VERSION}. Upgrade baselines_imit.")
     outputs = ["log_path", "checkpoint_dir", "config", "resume", *([] if same_run else ["save_path"])]
-    return {name: value for name, value in values["settings"].items() if name not in outputs}
+    settings = SettingsOfRun({name: value for name, value in values["settings"].items() if name not in outputs})
+    settings.known = {*outputs, *values["settings"], *(values.get("sources") or ())}
+    return settings
 
 
 def check_keys(mapping: Mapping[str, Any], known: Sequence[str], where: str) -> None:

@@ -17,7 +17,7 @@ from baselines_imit.engine.presets import Preset, Situation, original
 from baselines_imit.engine.settings import LIMITS, TrainingSettings, import_named_modules
 from baselines_imit.envs.stand_in import NO_ENV
 from baselines_imit.formats.files import read_model
-from baselines_imit.runs.config_file import read_config
+from baselines_imit.runs.config_file import SettingsOfRun, read_config
 from baselines_imit.runs.environment import build_scoring_env, count_envs, options_of_model
 from baselines_imit.runs.options import RunOptions
 from baselines_imit.runtime import expressions, mpi, spaces
@@ -28,6 +28,8 @@ from baselines_imit.runtime.tasks import LIBRARY_TYPES, task_name
 from baselines_imit.storage.files import user_path
 
 __all__ = ["Plan", "RunOptions", "make_plan", "presets_of", "settings_class", "with_config"]
+
+_CHOOSE_THE_METHOD = ("alg", "preset", "generator", "discriminator")
 
 
 @dataclass
@@ -62,13 +64,20 @@ def with_config(flags: Mapping[str, Any]) -> dict[str, Any]:
         flags["load_path"] = folder
     if flags.get("config") is None:
         return flags
-    from_file = RunOptions.canonical(mpi.world().from_root(lambda: read_config(user_path(flags["config"]), same_run)))
+    saved_settings = mpi.world().from_root(lambda: read_config(user_path(flags["config"]), same_run))
+    from_file = RunOptions.canonical(saved_settings)
     if isinstance(from_file.get("env_kwargs"), dict):
         from_file["env_kwargs"] = expressions.parse_within(from_file["env_kwargs"])
     if "config" in from_file:
         raise UserError(f"{flags['config']} names another config file. Put all settings in one.")
     alg = flags.get("alg", from_file.get("alg"))
-    return settings_class(alg).class_for({**from_file, **flags}).layered(from_file, flags)
+    learner = settings_class(alg).class_for({**from_file, **flags})
+    keeps_method = all(flags[name] == from_file.get(name) for name in _CHOOSE_THE_METHOD if name in flags)
+    if isinstance(saved_settings, SettingsOfRun) and keeps_method:
+        # A run that is older than a setting was trained with its default, whatever the preset says today.
+        newer = {name: it for name, it in learner.default_values().items() if name not in saved_settings.known}
+        from_file = {**newer, **from_file}
+    return learner.layered(from_file, flags)
 
 
 def settings_class(alg: Any) -> type[TrainingSettings]:

@@ -1,9 +1,12 @@
-"""How a command sets up its process, and the preset that chooses its own envs."""
+"""How a command sets up its process and its plan."""
+
+import json
 
 import pytest
 from helpers import run_python
 
 from baselines_imit.commands.train import plan_from
+from baselines_imit.runs import config_file
 from baselines_imit.runtime.errors import UserError
 
 REPORT = """
@@ -37,3 +40,17 @@ def test_the_fast_preset_chooses_its_envs_unless_they_are_given(flags, num_env, 
 def test_the_fast_preset_refuses_an_off_policy_generator():
     with pytest.raises(UserError, match="for an on-policy generator"):
         plan_from(["--alg=gail", "--env=Hopper-v2", "--preset=fast", "--generator=sac"])
+
+
+def test_a_run_that_is_older_than_a_setting_keeps_its_default(tmp_path):
+    flags = ["--alg=deepq", "--env=CartPole-v1", "--preset=tuned"]
+    plan = plan_from(flags)
+    assert plan.settings.huber_delta == 100
+    settings = {name: value for name, value in plan.as_dict().items() if name != "huber_delta"}
+    config = {"format": config_file.FORMAT, "version": 1, "settings": settings}
+    (tmp_path / "config.json").write_text(json.dumps(config))
+
+    for again in (["--resume", f"--log_path={tmp_path}"], [f"--config={tmp_path / 'config.json'}"]):
+        assert plan_from(again).settings.huber_delta == 1
+        assert plan_from([*flags, *again]).settings.huber_delta == 1
+        assert plan_from([*again, "--huber_delta=5"]).settings.huber_delta == 5
