@@ -72,7 +72,7 @@ class Meter:
         elif names["iters_so_far"] > 1:
             physics = sum(self._physics(snapshots, batch) for snapshots, _, batch in self._batches)
             acting = sum(self._acting(policy, batch) for _, policy, batch in self._batches)
-            update = seconds["iteration"] - seconds["rollout"] - seconds["communication"]
+            update = seconds["iteration"] - seconds["rollout"] - seconds["communication"] - seconds["snapshots"]
             parts = (physics, acting, seconds["rollout"] - physics - acting, update, seconds["communication"])
             row = dict(zip(PARTS, (*parts, now - self._resumed - seconds["iteration"])))
             self.rows.append({"steps": sum(batch.rewards.size for _, _, batch in self._batches), **row})
@@ -108,7 +108,9 @@ class Meter:
         collect, tasks = collector.collect, [env.unwrapped for env in learner.agent.venv.envs]
 
         def collect_and_keep(policy: Any) -> Batch:
-            self._batches.append(([task.snapshot() for task in tasks], policy, collect(policy)))
+            start, snapshots = time.process_time(), [task.snapshot() for task in tasks]
+            self._seconds["snapshots"] += time.process_time() - start  # the benchmark's own work
+            self._batches.append((snapshots, policy, collect(policy)))
             return self._batches[-1][-1]
 
         collector.collect = collect_and_keep

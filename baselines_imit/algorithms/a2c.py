@@ -129,6 +129,11 @@ class A2c(OnPolicyLearner, RoundsDown):
             "explained_variance": explained_variance(values, returns),
         }
 
+    @property
+    def upkeep_stride(self) -> int:
+        """An iteration of a few steps is shorter than its upkeep."""
+        return min(25, 1 + (self.planned_iterations or 0) // 1000)
+
     def learning_rate(self, fraction_left: float) -> float:
         """With a budget of steps, the schedule is read at the batch's last step, as in baselines."""
         settings, done = self.settings, 1 - fraction_left

@@ -93,6 +93,11 @@ class BaseLearner(ABC):
         return None
 
     @property
+    def upkeep_stride(self) -> int:
+        """How many iterations count as one, for saving the state and for checking that the run's files are there."""
+        return 1
+
+    @property
     def fraction_left(self) -> float:
         """Of the run's budget: 1 at the start, and 0 once it is spent or if there is none."""
         settings = self.settings

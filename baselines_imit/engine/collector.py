@@ -20,6 +20,7 @@ from baselines_imit.runtime.errors import TrainingError, UserError
 from baselines_imit.runtime.policy import Policy
 from baselines_imit.runtime.spaces import is_box
 
+MIN_STEPS_OF_WHOLE = 16  # a shorter rollout saves less than it costs to set up
 _CUT = "cut by the collector"  # in an info: the episode is incomplete, so its return is not logged
 
 
@@ -121,7 +122,8 @@ class Collector:
 
     def _can_roll_out_whole(self, policy: Policy) -> bool:
         is_plain = type(policy) is Policy and not (policy.recurrent or self.render or self.clips)
-        return is_plain and isinstance(self.venv, RunnersVecEnv) and self.venv.can_roll_out_whole()
+        is_long = self.steps >= MIN_STEPS_OF_WHOLE or self.whole_episodes
+        return is_plain and is_long and isinstance(self.venv, RunnersVecEnv) and self.venv.can_roll_out_whole()
 
     def _roll_out_whole(self, policy: Policy, obs: np.ndarray, deterministic: bool) -> Steps:
         """A faster `_step_by_step`, for the built-in tasks that allow it."""
@@ -239,6 +241,8 @@ class Collector:
 
     def _check_finite(self, obs: np.ndarray, acts: np.ndarray, rewards: np.ndarray, next_obs: np.ndarray) -> None:
         """Names the earliest bad number, since the later ones follow from it. The arrays' first axis is time."""
+        if all(np.isfinite(array).all() for array in (obs, acts, rewards, next_obs) if array.dtype.kind == "f"):
+            return
         env = f"The env {env_id_of(self.venv) or ''}".rstrip()
         sources = {
             f"{env} gave an observation": obs,
@@ -251,9 +255,8 @@ class Collector:
             for order, (source, array) in enumerate(sources.items())
             if not np.isfinite(array).all()
         ]
-        if faults:
-            t, _, source = min(faults)
-            raise TrainingError(f"{source} that is NaN or infinite, at step {self._steps_taken + t + 1}.")
+        t, _, source = min(faults)
+        raise TrainingError(f"{source} that is NaN or infinite, at step {self._steps_taken + t + 1}.")
 
     def state(self) -> dict[str, Any]:
         return {

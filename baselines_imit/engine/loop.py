@@ -108,5 +108,6 @@ class Loop:
         """Whether the run's files are lost, and the number of a signal to stop, or 0. They share one collective."""
         if not self._saver.keeps_state:
             return False, 0
-        lost, *counts = mpi.world().sum(np.array([self._saver.has_lost_files(), *self._signals.received()], np.int32))
+        is_lost = self._learner.iteration % self._learner.upkeep_stride == 0 and self._saver.has_lost_files()
+        lost, *counts = mpi.world().sum(np.array([is_lost, *self._signals.received()], np.int32))
         return bool(lost), next((int(number) for number, count in zip(SIGNALS, counts) if count), 0)

@@ -100,7 +100,7 @@ class Saver:
             self._saved.append(index)
             while 0 < self._keep < len(self._saved):
                 self._remove_iteration(self._saved.popleft())
-        if self._learner.iteration % STATE_INTERVAL == 0:
+        if self._learner.iteration % (STATE_INTERVAL * self._learner.upkeep_stride) == 0:
             self.save_state()
 
     def at_end(self) -> None:
