@@ -16,7 +16,12 @@ __all__ = ["conv", "fc", "give_act_to_files_that_use_it"]
 _FC, _CONV = layers.fc, layers.conv
 
 
-def fc(x: Tensor, scope: str, nh: int, act: Any = tf.nn.relu, init_scale: float = 1.0) -> Tensor:
+def _relu(x: Tensor) -> Tensor:
+    """Named apart, so that importing this module does not load TensorFlow."""
+    return tf.nn.relu(x)
+
+
+def fc(x: Tensor, scope: str, nh: int, act: Any = _relu, init_scale: float = 1.0) -> Tensor:
     return act(_FC(x, scope, nh, init_scale=init_scale))
 
 
@@ -27,7 +32,7 @@ def conv(
     rf: int,
     stride: int,
     pad: str = "VALID",
-    act: Any = tf.nn.relu,
+    act: Any = _relu,
     init_scale: float = 1.0,
 ) -> Tensor:
     return act(_CONV(x, scope, nf=nf, rf=rf, stride=stride, pad=pad, init_scale=init_scale, one_dim_bias=True))
