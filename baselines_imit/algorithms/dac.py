@@ -41,18 +41,18 @@ S = TypeVar("S", bound="DacSettings")
 
 
 class InputsWithAbsorbing(Inputs):
-    """The last entry of a row is a flag. For the absorbing state it is 1, and all others are 0 once standardised."""
+    """The last entry of a row is a flag. For the absorbing state it is set, and all others are 0 once standardised."""
 
-    def __init__(self, plain: Inputs) -> None:
+    def __init__(self, plain: Inputs, flag: float = 1.0) -> None:
         vars(self).update(vars(plain))
-        self.size = plain.size + 1
+        self.size, self.flag = plain.size + 1, flag
 
     def encode(self, pairs: Pairs) -> np.ndarray:
         rows, absorbing = super().encode(pairs), pairs.episodes == ABSORBING
         rows[absorbing] = 0
         if self.rms is not None and absorbing.any():
             rows[absorbing, self._scaled] = self.rms.read()[0]
-        return np.hstack([rows, absorbing[:, None].astype(np.float32)])
+        return np.hstack([rows, self.flag * absorbing[:, None].astype(np.float32)])
 
     def update_statistics(self, *sides: Pairs) -> None:
         super().update_statistics(*[side.take(side.episodes != ABSORBING) for side in sides])
@@ -82,6 +82,12 @@ class DacDiscriminatorSettings(gail.Discriminator.Settings):
     penalty_target: float = setting(
         1.0, "The penalty is on (the norm of the logit's input gradient - this)^2.", at_least=0
     )
+    absorbing_flag: float = setting(
+        1.0,
+        "The input that marks the absorbing state. The gradient penalty ties that state's reward to those of the "
+        "expert's steps, and a larger flag loosens the tie.",
+        above=0,
+    )
 
 
 class DacDiscriminator(gail.Discriminator):
@@ -89,7 +95,7 @@ class DacDiscriminator(gail.Discriminator):
     kind: ClassVar[str] = "dac"
 
     def build(self) -> None:
-        self.inputs = InputsWithAbsorbing(self.inputs)
+        self.inputs = InputsWithAbsorbing(self.inputs, self.settings.absorbing_flag)
         super().build()
 
     def encode(self, pairs: Pairs) -> list[np.ndarray]:
@@ -146,7 +152,7 @@ class DacSettings(AdversarialSettings):
     def without_effect(self, action_space: Space) -> dict[str, str]:
         reasons = super().without_effect(action_space)
         if not self.absorbing_states:
-            reasons["absorbing_steps"] = "absorbing_states is off"
+            reasons.update(dict.fromkeys(["absorbing_steps", "absorbing_flag"], "absorbing_states is off"))
         if not self.gradient_penalty:
             reasons["penalty_target"] = "gradient_penalty is 0"
         return reasons
@@ -182,7 +188,7 @@ class Dac(AdversarialLearner):
 
 _TUNED_FOR_TASK: dict[str, dict[str, Any]] = {  # with SAC
     "HalfCheetah": {"total_timesteps": 150_000, "gamma": 0.97, "target_entropy": -12.0},
-    "Walker2d": {"gamma": 0.98, "absorbing_steps": 10},
+    "Walker2d": {"total_timesteps": 500_000, "gamma": 0.98, "absorbing_steps": 10, "absorbing_flag": 10.0},
 }
 
 

@@ -228,7 +228,8 @@ def test_demonstrations_that_were_cut_at_one_length_draw_a_warning(monkeypatch):
 
 @pytest.mark.slow
 def test_dac_stores_the_absorbing_state_and_gives_it_one_reward_and_one_value():
-    model = learn("dac", "Cliff-v0", expert_trajs_path=JUMPS, d_step=1, gradient_steps=1, absorbing_steps=2)
+    absorbing_state = dict(absorbing_steps=2, absorbing_flag=3)
+    model = learn("dac", "Cliff-v0", expert_trajs_path=JUMPS, d_step=1, gradient_steps=1, **absorbing_state)
     generator = model.generator
     stored = generator.replay.take(np.arange(len(generator.replay)))
     absorbing, prepared = stored["absorbing"], generator.prepare(stored)
@@ -236,6 +237,8 @@ def test_dac_stores_the_absorbing_state_and_gives_it_one_reward_and_one_value():
     assert_array_equal(prepared["next_absorbing"], absorbing | (stored["acts"][:, 0] > 0))
     assert_allclose(prepared["discounts"], 0.99)
     assert np.ptp(prepared["rewards"][absorbing]) < 1e-6 < np.ptp(prepared["rewards"][~absorbing])
+    flags = model.discriminator.inputs.encode(generator._as_pairs(stored))[:, -1]
+    assert_array_equal(flags, 3 * absorbing)
     assert np.mean(model.expert.draw(10_000).episodes == off_policy.ABSORBING) == pytest.approx(2 / 6, abs=0.02)
 
     model.save_reward("reward")

@@ -24,10 +24,10 @@ rules:
   - method: Tuned DAC
     set: {num_timesteps: 1e5}
     differs: >-
-      Tuned DAC has 4 trajectories, small networks, one gradient step for each env step, and fewer env steps. The source
+      Tuned DAC has 4 trajectories, small networks, one gradient step for each env step, and but for Walker2d fewer env steps. The source
       has 10 trajectories, five gradient steps for each env step, and 5e5 env steps.
   - {method: Tuned DAC, task: HalfCheetah-v2, set: {num_timesteps: 1.5e5}}
-  - {method: Tuned DAC, task: Walker2d-v2, set: {num_timesteps: 3e5}}
+  - {method: Tuned DAC, task: Walker2d-v2, set: {num_timesteps: 5e5}}
   - {method: Tuned BC, differs: "Tuned BC takes 2,400 gradient steps, and the source 1e5."}
 tasks:
   HalfCheetah-v2: {random: -283.5, expert: 4500, source_seeds: 5, DAC: 5056, DAC from one: 4974, BC: 4947}

@@ -24,7 +24,7 @@ rules:
   - {settings: own, differs: The settings and demonstrations are this project's.}
   - {method: DAC, task: Hopper-v2, set: {num_timesteps: 1e5}}
   - {method: DAC, task: HalfCheetah-v2, set: {num_timesteps: 1.5e5}}
-  - {method: DAC, task: Walker2d-v2, set: {num_timesteps: 3e5}}
+  - {method: DAC, task: Walker2d-v2, set: {num_timesteps: 5e5}}
   - {method: [SQIL, DDPG], task: [CartPole-v1, Pendulum-v0], set: {num_timesteps: 2e4}}
   - {method: SQIL, task: HalfCheetah-v2, set: {num_timesteps: 5e4}}
   - {method: [GAIfO on SAC, SAC], set: {num_timesteps: 6e4}}
