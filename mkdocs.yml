@@ -56,6 +56,7 @@ nav:
       - python.md
       - extending.md
       - porting.md
+      - repositories.md
       - other-files.md
       - other-models.md
       - export.md

@@ -98,6 +98,8 @@ class AliasFinder:
     def install(self) -> None:
         sys.meta_path.insert(0, self)
         if self._bridges_tensorflow and "tensorflow" in sys.modules:
+            for name in [name for name in sys.modules if name.partition(".")[0] == "keras"]:
+                del sys.modules[name]  # Keras 3, which TensorFlow's import has loaded
             sys.modules["tensorflow"] = self._tensorflow()
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:

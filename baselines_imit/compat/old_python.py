@@ -56,7 +56,7 @@ def _restore_random() -> None:
 
     for method in (seed, sample, randrange):
         setattr(random.Random, method.__name__, method)
-        setattr(random, method.__name__, getattr(random._inst, method.__name__))  # type: ignore[attr-defined]
+        setattr(random, method.__name__, getattr(random._inst, method.__name__))
 
 
 def _accept_async() -> None:

@@ -6,7 +6,6 @@ tf-slim gives all of `tf.contrib.layers`. tf1/ has the parts.
 
 from __future__ import annotations
 
-import functools
 import importlib
 import importlib.util
 import os
@@ -21,6 +20,7 @@ from baselines_imit.compat.tf1 import contrib, version_0
 from baselines_imit.compat.tf1.contrib import inside
 from baselines_imit.compat.tf1.contrib import usual_layers as usual_contrib_layers
 from baselines_imit.compat.tf1.keras import NO_KERAS, keras_module
+from baselines_imit.runtime.graphs import tensor_class
 from baselines_imit.runtime.tf import tf
 
 __all__ = ["is_needed", "keras_module", "load", "public_module", "usual_contrib_layers", "usual_layers"]
@@ -48,7 +48,7 @@ class _Version1(ModuleType):
         super().__init__(real.__name__, real.__doc__)
         self._real, self.__spec__ = real, real.__spec__
         # baselines asks `type(x) is tf.Tensor`, and a graph's tensors are now of a subclass.
-        self.Tensor = inside("framework.ops").SymbolicTensor
+        self.Tensor = tensor_class()
 
     def __getattr__(self, name: str) -> Any:
         if name == "keras":
@@ -65,12 +65,14 @@ class _Version1(ModuleType):
 def public_module(name: str) -> ModuleType | None:
     """What `import tensorflow.train` or the like must give. Left to Python, it would put version 2's in its place."""
     top, *parts = name.split(".")
-    found: Any = sys.modules.get(top)
-    if not isinstance(found, _Version1) or not parts or parts[0] in ("compat", "contrib", "lite"):
+    root = sys.modules.get(top)
+    if not isinstance(root, _Version1) or not parts or parts[0] in ("compat", "contrib", "lite"):
         return None
-    if not isinstance(getattr(found._real.compat.v1, parts[0], None), ModuleType):
+    if not isinstance(getattr(root._real.compat.v1, parts[0], None), ModuleType):
         return None
-    found = functools.reduce(lambda owner, part: getattr(owner, part, None), parts, found)
+    found: Any = root
+    for part in parts:
+        found = getattr(found, part, None)
     return found if isinstance(found, ModuleType) else None
 
 
@@ -119,7 +121,8 @@ def _restore_insides() -> None:
     add(inside("pywrap_tensorflow"), EventsWriter=inside("client._pywrap_events_writer").EventsWriter)
     add(inside("pywrap_tensorflow"), NewCheckpointReader=tf.train.NewCheckpointReader)
     add(inside("util.nest"), is_sequence=inside("util.nest").is_nested)
-    add(inside("ops.variables"), RefVariable=inside("ops.ref_variable").RefVariable)
+    if not hasattr(inside("ops.variables"), "RefVariable"):
+        add(inside("ops.variables"), RefVariable=inside("ops.ref_variable").RefVariable)
     for name in _THINNED:
         borrow(inside(name), sys.modules["tensorflow.compat.v1"])
     OFFERED["tensorflow.python.training.training_ops"] = lambda: inside("ops.gen_training_ops")

@@ -16,7 +16,12 @@ def write(path, text=""):
 
 
 @pytest.mark.parametrize(
-    "files", ["checks gym", pytest.param("baselines names tensorflow libraries mujoco", marks=pytest.mark.slow)]
+    "files",
+    [
+        "checks gym",
+        pytest.param("baselines names", marks=pytest.mark.slow),
+        pytest.param("tensorflow libraries mujoco", marks=pytest.mark.slow),
+    ],
 )
 def test_the_bridges(files):
     paths = [TESTS / f"aliased_{name}.py" for name in files.split()]

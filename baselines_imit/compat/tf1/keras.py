@@ -14,7 +14,7 @@ __all__ = ["NO_KERAS", "keras_module"]
 
 NO_KERAS = (
     "{name} needs Keras 2, which builds in a TensorFlow 1 graph. Run `pip install --no-deps tf-keras`, with the minor "
-    "version of your TensorFlow, as in tf-keras==2.22.*."
+    "version of your TensorFlow, as in tf-keras==2.22.*. It needs Python 3.9 or later."
 )
 # The modules of Keras 2.0 to 2.2, and the public module that has their contents.
 _MOVED = {

@@ -13,7 +13,7 @@ from baselines_imit.runtime.tf import Session, Tensor, tf
 __all__ = ["AdamWOptimizer", "NadamOptimizer", "ScipyOptimizerInterface"]
 
 
-class _DenseAdam(tf.train.AdamOptimizer):  # type: ignore[name-defined]
+class _DenseAdam(tf.train.AdamOptimizer):
     """A variant gives `_update`. Sparse gradients are refused, or they would silently get Adam's own step."""
 
     def _update(self, gradient: Tensor, variable: Any) -> Any:
