@@ -86,8 +86,9 @@ def test_our_tasks_have_the_look_ups_too():
 
 
 @needs_robotics
-def test_the_first_fetch_tasks_move_as_they_are_told():
-    env = gym.make("FetchReach-v1")
+@pytest.mark.parametrize("env_id", ["FetchReach-v0", "FetchReach-v1"])
+def test_the_first_fetch_tasks_move_as_they_are_told(env_id):
+    env = gym.make(env_id)
     start = env.reset()["achieved_goal"]
     for _ in range(3):
         end = env.step(np.array([1.0, 0, 0, 0]))[0]["achieved_goal"]

@@ -1,4 +1,4 @@
-"""Ids of gym's Box2D and toy tasks that old scripts name, and that gym 0.26 has retired or cannot step on NumPy 2."""
+"""Ids that old scripts name, and that gym has retired or cannot step on NumPy 2: Box2D, Fetch and toy tasks."""
 
 from __future__ import annotations
 
@@ -22,7 +22,13 @@ _TOYS = {
     "FrozenLake-v0": ("gym.envs.toy_text:FrozenLakeEnv", 100, {"map_name": "4x4"}),
     "FrozenLake8x8-v0": ("gym.envs.toy_text:FrozenLakeEnv", 200, {"map_name": "8x8"}),
 }
-_WALKERS = {"BipedalWalker-v2": 1600, "BipedalWalkerHardcore-v2": 2000}  # with their time limits
+_FETCH_TASKS = ("FetchPickAndPlace", "FetchPush", "FetchReach", "FetchSlide")
+# id: (entry point, time limit, the later id that runs in its place)
+_REPLACED = {
+    "BipedalWalker-v2": ("gym.envs.box2d:BipedalWalker", 1600, "BipedalWalker-v3"),
+    "BipedalWalkerHardcore-v2": ("gym.envs.box2d:BipedalWalker", 2000, "BipedalWalkerHardcore-v3"),
+    **{f"{task}-v0": (f"gym.envs.robotics:{task}Env", 50, f"{task}-v1") for task in _FETCH_TASKS},
+}
 
 
 def install() -> None:
@@ -30,25 +36,25 @@ def install() -> None:
         for env_id, (entry_point, limit, kwargs) in _TOYS.items():
             gym.register(env_id, entry_point=entry_point, max_episode_steps=limit, kwargs=kwargs)
         after_import("gym.envs.box2d.lunar_lander", _compute_in_doubles)
-    for env_id, limit in _WALKERS.items():
-        gym.register(env_id, entry_point="gym.envs.box2d:BipedalWalker", max_episode_steps=limit)
+    for env_id, (entry_point, limit, _) in _REPLACED.items():
+        gym.register(env_id, entry_point=entry_point, max_episode_steps=limit)
     usual = catalog._construct
 
     def construct(env_id: str, library: Any, spec: Any, kwargs: dict[str, Any]) -> Any:
         if spec.id == "LunarLanderContinuous-v2" and not IS_OLD_GYM:
             return import_extra("gym.envs.box2d", "box2d", env_id).LunarLander(continuous=True, **kwargs)
-        if spec.id in _WALKERS and spec.entry_point == "gym.envs.box2d:BipedalWalker":  # and not a script's own
-            return catalog.make(_later_walker(spec.id), **kwargs).unwrapped
+        if spec.id in _REPLACED and spec.entry_point == _REPLACED[spec.id][0]:  # and not a script's own
+            return catalog.make(_later_id(spec.id), **kwargs).unwrapped
         return usual(env_id, library, spec, kwargs)
 
     catalog._construct = construct
 
 
 @functools.lru_cache(maxsize=None)
-def _later_walker(env_id: str) -> str:
-    later = env_id.replace("-v2", "-v3")
+def _later_id(env_id: str) -> str:
+    later = _REPLACED[env_id][2]
     if mpi.launcher_rank() == 0:
-        print(f"Running {later} for {env_id}. Its lidar readings differ, so old policies may not fit.", file=sys.stderr)
+        print(f"Running {later} for {env_id}. The two differ, so old policies and scores may not fit.", file=sys.stderr)
     return later
 
 
