@@ -86,6 +86,7 @@ def test_scipy_h5py_and_setuptools():
 
     assert scipy.linalg.solve(2 * scipy.eye(2), [2, 4], sym_pos=True) == pytest.approx([1, 2])
     assert scipy.signal.boxcar(2).tolist() == [1, 1]
+    assert pkg_resources.EntryPoint.parse("x=os:getcwd").resolve() is os.getcwd
     with h5py.File("new.h5") as file:
         file["x"] = [1, 2]
         assert file["x"].value.tolist() == [1, 2]

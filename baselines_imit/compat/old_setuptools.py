@@ -14,6 +14,7 @@ from packaging.version import parse as parse_version
 
 __all__ = [
     "DistributionNotFound",
+    "EntryPoint",
     "declare_namespace",
     "get_distribution",
     "iter_entry_points",
@@ -22,6 +23,23 @@ __all__ = [
 ]
 
 DistributionNotFound = metadata.PackageNotFoundError
+
+
+class EntryPoint:
+    """Copies of gym's registry load an env's class with it."""
+
+    def __init__(self, target: str) -> None:
+        self._target = target
+
+    @classmethod
+    def parse(cls, text: str) -> EntryPoint:
+        """From 'name=module:attribute'."""
+        return cls(text.partition("=")[2].strip())
+
+    def load(self, require: bool = True) -> Any:
+        return metadata.EntryPoint("", self._target, "").load()
+
+    resolve = load
 
 
 def get_distribution(name: str) -> Any:
