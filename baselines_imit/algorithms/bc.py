@@ -158,11 +158,12 @@ def ho_ermon_2016(situation: Situation) -> dict[str, Any]:
 
 
 def few_episodes(situation: Situation) -> dict[str, Any]:
-    """This project's, for a few thousand steps: a wide network, a penalty on its weights, and no data held out."""
+    """This project's, for a few thousand steps: a wide network, a penalty on its weights, and noise on its inputs."""
     network = cnn_small() if situation.has_images else mlp(num_hidden=256, activation="relu")
     return {
         "network": network,
         "bc_l2": 3e-3,
+        "bc_noise": 0.04,
         "bc_lr": "lambda f: 1e-3 * f",
         "bc_holdout": 0.0,
         "bc_num_epochs": 300,
