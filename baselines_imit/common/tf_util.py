@@ -306,6 +306,20 @@ def _long_axes(variable: Tensor) -> tuple[int, ...]:
     return tuple(size for size in var_shape(variable) if size != 1)
 
 
+_former_names: weakref.WeakKeyDictionary[Any, dict[str, str]] = weakref.WeakKeyDictionary()  # by graph
+
+
+def note_former_name(variable: Tensor, name: str) -> None:
+    """`load_variables` then also finds it, and its optimiser's slots, under this name of an earlier release."""
+    _former_names.setdefault(variable.graph, {})[variable.op.name] = name
+
+
+def _saved_value(saved: Mapping[str, Any], variable: Tensor) -> Any:
+    name, renamed = variable.op.name, _former_names.get(variable.graph, {})
+    names = [name, *(name.replace(now, before) for now, before in renamed.items() if now in name)]
+    return next((saved[key] for it in names for key in (f"{it}:0", it) if key in saved), None)
+
+
 def load_variables(load_path: PathLike, variables: Sequence[Tensor] | None = None, sess: Session = None) -> None:
     """From `save_variables`, baselines' dict or list of arrays, or a checkpoint. Entries to spare are ignored."""
     session, path = sess or get_session(), user_path(load_path)
@@ -321,7 +335,7 @@ def load_variables(load_path: PathLike, variables: Sequence[Tensor] | None = Non
             if len(saved) != len(variables):
                 raise UserError(f"{path} lists {len(saved)} arrays for {len(variables)} variables. Pass those saved.")
             saved = {variable.name: value for variable, value in zip(variables, saved)}
-        values = [saved.get(variable.name, saved.get(variable.op.name)) for variable in variables]
+        values = [_saved_value(saved, variable) for variable in variables]
     for variable, value in zip(variables, values):
         if value is None or np.squeeze(value).shape != _long_axes(variable):
             found = "is absent" if value is None else f"has the shape {np.shape(value)}"

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 from typing import Any, Sequence
 
 from baselines_imit.common import layers, models
+from baselines_imit.common.tf_util import note_former_name
 from baselines_imit.runtime.policy import LAYER_NORM_EPSILON
 from baselines_imit.runtime.tf import Tensor, tf
 
@@ -28,6 +30,21 @@ def _as_baselines_names_convolutions(getter: Any, name: str, *args: Any, **kwarg
     return getter(name, *args, **kwargs)
 
 
+def _former_name(name: str, hidden_layers: int) -> str:
+    """What an earlier release called a variable of a QFunction. Both names are relative to its scope."""
+    stream, _, layer = name.partition("/") if name.startswith(("action_value/", "state_value/")) else ("", "", name)
+    match = re.fullmatch(r"(convnet/Conv|fully_connected|LayerNorm)(?:_(\d+))?/(\w+)", layer)
+    if match is None:
+        return name
+    kind, index, part = match[1], int(match[2] or 0), {"weights": "w", "biases": "b"}.get(match[3])
+    head, hidden = ("vf", "vf") if stream == "state_value" else ("pi", "pi/action_value")
+    if kind == "convnet/Conv":
+        return f"convnet/c{index}/{part}"
+    if kind == "LayerNorm":
+        return f"{hidden}/{layer}"
+    return f"{head}/{part}" if index == hidden_layers else f"{hidden}/mlp_fc{index}/{part}"
+
+
 @dataclass
 class QFunction:
     """Its fields are settings of deepq. In a script's graph its variables have baselines' names."""
@@ -39,8 +56,12 @@ class QFunction:
 
     def __call__(self, inpt: Tensor, num_actions: int, scope: str, reuse: Any = False) -> Tensor:
         """[N, num_actions]."""
-        with tf.variable_scope(scope, reuse=reuse, custom_getter=_as_baselines_names_convolutions):
-            return self._values(self.network.latent(inpt), num_actions)
+        with tf.variable_scope(scope, reuse=reuse, custom_getter=_as_baselines_names_convolutions) as entered:
+            values = self._values(self.network.latent(inpt), num_actions)
+        prefix = f"{entered.name}/"
+        for variable in tf.global_variables(re.escape(prefix)):
+            note_former_name(variable, prefix + _former_name(variable.op.name[len(prefix) :], len(self.hiddens)))
+        return values
 
     def _values(self, latent: Tensor, num_actions: int) -> Tensor:
         with tf.variable_scope("action_value"):
