@@ -93,6 +93,7 @@ def test_the_first_fetch_tasks_move_as_they_are_told(env_id):
     for _ in range(3):
         end = env.step(np.array([1.0, 0, 0, 0]))[0]["achieved_goal"]
     assert end - start == pytest.approx([0.1, 0, 0], abs=0.02)
+    assert env.compute_reward(achieved_goal=end, desired_goal=start, info={}) == -1
 
 
 @needs_robotics

@@ -18,7 +18,7 @@ from baselines_imit.envs.mujoco_task import MujocoTask
 from baselines_imit.envs.mujoco_view import FRAME_SIZE
 from baselines_imit.envs.task import Task
 from baselines_imit.runtime import tasks
-from baselines_imit.runtime.gym import Space, model_folder, spaces
+from baselines_imit.runtime.gym import Space, gym, model_folder, spaces
 from baselines_imit.runtime.imports import import_extra
 
 __all__ = ["MujocoEnv", "install"]
@@ -159,6 +159,11 @@ def _accept_batches_of_one(task: Any) -> None:
     task.step = lambda self, action: step(self, np.ravel(action))
 
 
+def _reward_by_position(wrapper: Any, achieved_goal: Any, desired_goal: Any, info: Any) -> Any:
+    """HER names these arguments, and the Fetch and Hand tasks call the second one `goal`."""
+    return wrapper.env.compute_reward(achieved_goal, desired_goal, info)
+
+
 def _remember_data() -> None:
     """So that our own tasks have `model.data` too."""
     usual = MujocoTask.__init__
@@ -192,6 +197,7 @@ def install() -> None:
         get_body_comvel=lambda task, body_name: task.model.body_comvels[task.model.body_name2id(body_name)],
     )
     _remember_data()
+    gym.Wrapper.compute_reward = _reward_by_position
     for task in _tasks_by_module().values():
         _accept_batches_of_one(task)
     if importlib.util.find_spec("mujoco_py") is not None:  # gym's own classes work
