@@ -121,6 +121,7 @@ class PendulumEnv(_ClassicTask):
     def __init__(self, g: float = 10.0) -> None:
         super().__init__("PendulumEnv", g=g)
         self.g, self.m, self.l, self.dt = g, 1.0, 1.0, 0.05
+        self.max_torque, self.max_speed = 2.0, 8.0
 
     def start(self) -> Any:
         return self.np_random.uniform([-math.pi, -1], [math.pi, 1])
@@ -130,11 +131,11 @@ class PendulumEnv(_ClassicTask):
         return np.array([math.cos(angle), math.sin(angle), speed])
 
     def step(self, action: Any) -> Step:
-        (angle, speed), torque = self.state.tolist(), _within(float(action[0]), 2)
+        (angle, speed), torque = self.state.tolist(), _within(float(action[0]), self.max_torque)
         from_top = (angle + math.pi) % (2 * math.pi) - math.pi
         reward = -(from_top**2 + 0.1 * speed**2 + 0.001 * torque**2)
         speed += (1.5 * self.g / self.l * math.sin(angle) + 3 * torque / (self.m * self.l**2)) * self.dt
-        self.state = angle + speed * self.dt, _within(speed, 8)
+        self.state = angle + speed * self.dt, _within(speed, self.max_speed)
         self._env.last_u = torque  # for drawing
         return self.observe(), reward, False, {}
 

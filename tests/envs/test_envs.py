@@ -160,3 +160,11 @@ def test_the_time_limit_is_told_apart_from_an_ending():
     results = [env.step(1) for _ in range(200)]
     assert [done for _, _, done, _ in results] == [False] * 199 + [True]
     assert results[-1][3] == {"TimeLimit.truncated": True}
+
+
+def test_the_pendulums_limits_can_be_changed():
+    task = envs.make("Pendulum-v0").unwrapped
+    task.max_torque, task.state = 1.0, [0.0, 0.0]
+    assert task.step([2.0])[0][2] == pytest.approx(3 * 1.0 * 0.05)
+    task.max_speed = 0.1
+    assert task.step([2.0])[0][2] == 0.1
