@@ -13,7 +13,7 @@ import importlib
 import sys
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from types import ModuleType
-from typing import Any, Iterator
+from typing import Any, Callable, Iterator
 
 import numpy as np
 
@@ -25,14 +25,29 @@ from baselines_imit.runtime.tf import tf
 
 __all__ = ["install", "load"]
 
-# The modules that read and write its files.
-_UNPICKLING = ("stable_baselines.common.save_util", "stable_baselines.common.base_class")
+
+def _count_bits_in_int64(module: Any) -> None:
+    """Its env multiplies bits of the type int8 by powers of two, for which NumPy 2 no longer widens them."""
+    convert = module.BitFlippingEnv.convert_if_needed
+
+    def convert_if_needed(env: Any, state: np.ndarray) -> Any:
+        return convert(env, np.asarray(state, np.int64) if env.discrete_obs_space else state)
+
+    module.BitFlippingEnv.convert_if_needed = convert_if_needed
+
+
+# What is done to each of these modules once it is imported.
+_AFTER_IMPORT: dict[str, Callable[[ModuleType], None]] = {
+    "stable_baselines.common.save_util": sb_files.read_older_files,
+    "stable_baselines.common.base_class": sb_files.read_older_files,
+    "stable_baselines.common.bit_flipping_env": _count_bits_in_int64,
+}
 
 
 def install() -> None:
     """For `exec`."""
-    for name in _UNPICKLING:
-        after_import(name, sb_files.read_older_files)
+    for name, action in _AFTER_IMPORT.items():
+        after_import(name, action)
 
 
 def load() -> ModuleType:
@@ -55,8 +70,8 @@ class _OwnImports(SourceFileLoader):
     def exec_module(self, module: ModuleType) -> None:
         vars(module)["__builtins__"] = {**vars(builtins), "__import__": _import}
         super().exec_module(module)
-        if module.__name__ in _UNPICKLING:
-            sb_files.read_older_files(module)
+        if module.__name__ in _AFTER_IMPORT:
+            _AFTER_IMPORT[module.__name__](module)
 
 
 def _import(name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0) -> Any:

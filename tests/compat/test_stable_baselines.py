@@ -171,3 +171,11 @@ def test_an_older_files_noise_is_found_and_its_missing_policy_is_named():
     assert loads(b"cstable_baselines.ddpg.noise\nNormalActionNoise\n.") is library.common.noise.NormalActionNoise
     with pytest.raises(ValueError, match=r"lab\.MyPolicy, which is code"):
         library.DQN(loads(b"clab\nMyPolicy\n."), envs.make("CartPole-v1"))
+
+
+@needs_it
+def test_its_bit_flipping_env_counts_past_127():
+    sb_bridge.library()
+    from stable_baselines.common.bit_flipping_env import BitFlippingEnv
+
+    assert BitFlippingEnv(10, discrete_obs_space=True).convert_if_needed(np.ones(10, np.int8)) == 1023
