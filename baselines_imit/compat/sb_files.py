@@ -7,6 +7,8 @@ their spaces, classes, noise and constant schedules are built again from what th
 from __future__ import annotations
 
 import enum
+import pickle
+import struct
 import sys
 from collections import OrderedDict
 from types import ModuleType
@@ -50,7 +52,14 @@ def _load(file: IO[bytes]) -> Any:
 
 
 def _loads(data: bytes) -> Any:
-    return cloudpickle.loads(data) if data.startswith(_NEWER_PROTOCOL) else _rebuilt(unpickle.loads(data))
+    if data.startswith(_NEWER_PROTOCOL):
+        return cloudpickle.loads(data)
+    try:
+        contents = unpickle.loads(data)
+    except (LookupError, EOFError, struct.error) as error:
+        # On this error, stable-baselines names the entry and says how to replace it.
+        raise pickle.UnpicklingError(f"The pickle is corrupt ({error!r}).") from error
+    return _rebuilt(contents)
 
 
 class _NotLoaded:

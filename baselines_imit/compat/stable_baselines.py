@@ -36,11 +36,39 @@ def _count_bits_in_int64(module: Any) -> None:
     module.BitFlippingEnv.convert_if_needed = convert_if_needed
 
 
+def _take_none_for_no_shape(module: Any) -> None:
+    """Its VecNormalize passes on the shape of a Dict space, None, which NumPy took for ()."""
+    initialise = module.RunningMeanStd.__init__
+
+    def __init__(statistics: Any, epsilon: float = 1e-4, shape: Any = ()) -> None:
+        initialise(statistics, epsilon, () if shape is None else shape)
+
+    module.RunningMeanStd.__init__ = __init__
+
+
+def _take_no_sum_for_a_factor(module: Any) -> None:
+    """K-FAC must not take a convolution's summed bias gradient for a factor. It tells one by its unknown shape, but
+    TensorFlow 2 knows that shape."""
+    find_factors = module.KfacOptimizer.get_factors
+
+    def get_factors(optimizer: Any, gradients: Any, varlist: Any) -> Any:
+        factors = find_factors(optimizer, gradients, varlist)
+        for found in factors.values():
+            if found["opName"] == "UNK-Reshape" and any(it.op.type == "Sum" for it in found["bpropFactors"]):
+                found.update(bpropFactors=[], bpropFactors_concat=None)
+        return factors
+
+    if old_tensorflow.is_needed():
+        module.KfacOptimizer.get_factors = get_factors
+
+
 # What is done to each of these modules once it is imported.
 _AFTER_IMPORT: dict[str, Callable[[ModuleType], None]] = {
     "stable_baselines.common.save_util": sb_files.read_older_files,
     "stable_baselines.common.base_class": sb_files.read_older_files,
     "stable_baselines.common.bit_flipping_env": _count_bits_in_int64,
+    "stable_baselines.common.running_mean_std": _take_none_for_no_shape,
+    "stable_baselines.acktr.kfac": _take_no_sum_for_a_factor,
 }
 
 
@@ -75,9 +103,9 @@ class _OwnImports(SourceFileLoader):
 
 
 def _import(name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0) -> Any:
-    """`import a.b` gives the view of `a`. `from a.b import c` finds the real thing."""
+    """`import a.b` and `from a import b` get the view of `a`. `from a.b import c` finds the real thing."""
     top = name.partition(".")[0]
-    if level == 0 and not fromlist and top in _views():
+    if level == 0 and (not fromlist or name == top) and top in _views():
         return _views()[top]
     return builtins.__import__(name, globals, locals, fromlist, level)
 

@@ -28,6 +28,7 @@ from baselines_imit.callbacks import (
 )
 from baselines_imit.common.cmd_util import make_vec_env
 from baselines_imit.engine import sb_bridge
+from baselines_imit.runtime.gym import spaces
 from baselines_imit.runtime.tf import tf
 
 needs_it = needs("stable_baselines")
@@ -165,17 +166,34 @@ def test_a_package_registers_a_learner(monkeypatch, refused):
 
 @needs_it
 @pytest.mark.skipif(sys.version_info < (3, 8), reason="Python 3.7 loads its own files as stable-baselines does")
-def test_an_older_files_noise_is_found_and_its_missing_policy_is_named():
+def test_an_older_files_noise_is_found_and_a_missing_or_corrupt_policy_is_named():
     library = sb_bridge.library()
     loads = library.common.save_util.cloudpickle.loads
     assert loads(b"cstable_baselines.ddpg.noise\nNormalActionNoise\n.") is library.common.noise.NormalActionNoise
     with pytest.raises(ValueError, match=r"lab\.MyPolicy, which is code"):
         library.DQN(loads(b"clab\nMyPolicy\n."), envs.make("CartPole-v1"))
+    with pytest.raises(RuntimeError, match="custom_objects"):
+        library.common.save_util.json_to_data('{"policy": {":serialized:": "AQID"}}')
 
 
 @needs_it
-def test_its_bit_flipping_env_counts_past_127():
-    sb_bridge.library()
+def test_its_goal_env_counts_past_127_and_its_statistics_take_a_dict_space():
+    library = sb_bridge.library()
     from stable_baselines.common.bit_flipping_env import BitFlippingEnv
 
     assert BitFlippingEnv(10, discrete_obs_space=True).convert_if_needed(np.ones(10, np.int8)) == 1023
+    shape = BitFlippingEnv(2).observation_space.shape
+    assert library.common.running_mean_std.RunningMeanStd(shape=shape).mean.shape == ()
+
+
+@needs_it
+@pytest.mark.slow
+def test_acktr_trains_convolutions_with_no_factor_for_their_biases():
+    library = sb_bridge.library()
+    from stable_baselines.common.identity_env import IdentityEnv
+
+    env = IdentityEnv(space=spaces.Box(0, 255, (36, 36, 1), np.uint8))
+    env.action_space = spaces.Discrete(2)
+    model = library.ACKTR("CnnPolicy", env, n_steps=2, n_cpu_tf_sess=1).learn(2)
+    factors = {variable.op.name: found["bpropFactors"] for variable, found in model.optim.factors.items()}
+    assert (len(factors["model/c1/w"]), len(factors["model/c1/b"])) == (1, 0)
