@@ -228,8 +228,8 @@ def test_a_constant_set_on_a_classic_task_acts_or_is_refused():
         return env.step(1)[0][1]
 
     assert pushed(2) == pytest.approx(2 * pushed(1))
-    with pytest.raises(ValueError, match="max_torque is fixed"):
-        gym.make("Pendulum-v0").unwrapped.max_torque = 5.0
+    with pytest.raises(ValueError, match="power is fixed"):
+        gym.make("MountainCarContinuous-v0").unwrapped.power = 5.0
 
 
 class OwnTask(mujoco_env.MujocoEnv):

@@ -132,8 +132,7 @@ def _share_constants(classic_task: Any) -> None:
     def put(task: Any, name: str, value: Any) -> None:
         inner = vars(task).get("_env")
         if isinstance(getattr(inner, name, None), (int, float)):
-            steps_itself = isinstance(task, (classic_control.PendulumEnv, classic_control.Continuous_MountainCarEnv))
-            if steps_itself and name not in ("g", "m", "l", "dt", "goal_velocity"):
+            if isinstance(task, classic_control.Continuous_MountainCarEnv) and name != "goal_velocity":
                 raise UserError(f"{name} is fixed in {type(task).__name__}. Give your own env a step() that uses it.")
             setattr(inner, name, value)
         object.__setattr__(task, name, value)
