@@ -66,7 +66,6 @@ nav:
   - Results:
       - results.md
       - more-results.md
-      - off-policy-results.md
       - performance.md
   - Reference:
       - reference.md
