@@ -43,6 +43,8 @@ rules:
   - method: Clipped BC
     differs: Clipped BC is BC with actions clipped to their bounds, in the demonstrations and in evaluation.
   - {method: GAIL, set: {save_interval: 10}, differs: "GAIL's value function is fitted by Adam, not within a trust region."}
+  # Their episodes have one length, so 25 envs fill the batch with whole episodes too, in less time.
+  - {method: GAIL, task: [HalfCheetah-v2, Reacher-v2], set: {num_env: 25, whole_episodes: False}}
   - method: Tuned GAIL
     differs: >-
       Tuned GAIL has a gradient penalty, smaller batches, networks of 64 units and clipped actions, and takes far fewer steps
