@@ -188,7 +188,15 @@ class Dac(AdversarialLearner):
 
 _TUNED_FOR_TASK: dict[str, dict[str, Any]] = {  # with SAC
     "HalfCheetah": {"total_timesteps": 150_000, "gamma": 0.97, "target_entropy": -12.0},
-    "Walker2d": {"total_timesteps": 500_000, "gamma": 0.98, "absorbing_steps": 10, "absorbing_flag": 10.0},
+    "Walker2d": {
+        "total_timesteps": 500_000,
+        "gamma": 0.98,
+        "target_entropy": -12.0,
+        "gradient_penalty": 0.1,
+        "d_step": 5,
+        "absorbing_steps": 10,
+        "absorbing_flag": 3.0,
+    },
 }
 
 
