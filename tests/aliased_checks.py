@@ -46,6 +46,10 @@ def test_the_graph_api_is_that_of_version_1():
     assert importlib.import_module("tensorflow.compat.v1").layers.dense
 
 
+def test_functions_are_in_tensorflows_own_dict():
+    assert tf.__dict__["placeholder"] is tf.placeholder
+
+
 def test_tf_layers_and_cells(session):
     with tf.variable_scope("net", reuse=tf.AUTO_REUSE):
         x = tf.layers.flatten(tf.layers.max_pooling2d(tf.layers.conv2d(tf.constant(IMAGES), 3, 3), 2, 2))
@@ -271,6 +275,47 @@ def test_an_xml_task_keeps_its_own_masses_files_and_sensors():
     assert not env.state_vector().any()
     with pytest.raises(ValueError, match="Cannot load the MuJoCo model"):
         OwnTask("/gone.xml", 1)
+
+
+@pytest.mark.parametrize(
+    ("name", "model", "frame_skip"),
+    [
+        *[("Hopper", "hopper", 4), ("HalfCheetah", "half_cheetah", 5), ("Walker2d", "walker2d", 4)],
+        *[("Swimmer", "swimmer", 4), ("Ant", "ant", 5), ("Humanoid", "humanoid", 5), ("Reacher", "reacher", 2)],
+        ("InvertedDoublePendulum", "inverted_double_pendulum", 5),
+    ],
+)
+@pytest.mark.parametrize("way", ["base constructor", "super", "new sim"])
+def test_a_subclass_of_a_v2_task_loads_its_own_model(name, model, frame_skip, way):
+    import mujoco_py
+
+    task = getattr(gym.envs.mujoco, f"{name}Env")
+
+    class Own(task):
+        def __init__(self):
+            if way == "base constructor":
+                gym.envs.mujoco.MujocoEnv.__init__(self, f"{model}.xml", frame_skip)
+            elif way == "super":
+                super(task, self).__init__(f"{model}.xml", frame_skip)
+            else:
+                super().__init__()
+                self.sim = mujoco_py.MjSim(self.model)
+
+    own, real = Own(), gym.make(f"{name}-v2")
+    own.seed(1), real.seed(1)
+    np.testing.assert_allclose(own.reset(), real.reset(), atol=1e-6)
+    for action in np.random.RandomState(0).uniform(-0.4, 0.4, (3, *real.action_space.shape)):
+        ours, theirs = own.step(action), real.step(action)
+        np.testing.assert_allclose([*ours[0], ours[1]], [*theirs[0], theirs[1]], atol=1e-5)
+    np.testing.assert_array_equal(own.sim.data.ctrl, action)
+
+
+def test_a_subclass_that_changes_its_frame_skip_is_paid_for_its_speed():
+    env = gym.envs.mujoco.HalfCheetahEnv()
+    env.frame_skip = 10
+    env.reset()
+    before, info = env.sim.data.qpos[0], env.step(np.ones(6))[3]
+    assert info["reward_run"] == pytest.approx((env.sim.data.qpos[0] - before) / 0.1)
 
 
 def test_a_subclass_of_a_v2_task_decides_what_is_observed():

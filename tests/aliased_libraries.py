@@ -5,7 +5,9 @@ On the legacy stack most of them are the real thing, which confirms what these c
 
 import io
 import os
+import pprint
 import random
+import sys
 from xml.etree import ElementTree
 
 import numpy as np
@@ -51,6 +53,56 @@ def test_numpys_old_spellings():
     assert np.linspace(0, 1, 3.0).tolist() == [0, 0.5, 1]
     assert str([np.cast["float32"](1.5)[()]]) == "[1.5]"
     assert np.lib.pad([1], 1, "constant").tolist() == [0, 1, 0]
+
+
+@pytest.mark.parametrize("kind", [np.float16, np.float32, np.int8, np.uint8, np.int16, np.int32, np.uint32])
+def test_a_number_widens_with_pythons_and_an_array_does_not(kind):
+    number, wide = kind(100), np.result_type(kind, np.int64)
+    results = [number + 100, 50 - number, number * 256, number**2, 1000 // number, sum([number] * 3)]
+    assert results == [200, -50, 25600, 10000, 10, 300]
+    assert {it.dtype for it in results} == {wide}
+    assert type(number * 0.1) is type(0.1 / number) is np.float64
+    assert (number - number).dtype == (np.ones(2, kind) * number).dtype == (number * np.ones(2, kind)).dtype == kind
+    assert (np.ones(2, kind) * 2).dtype == kind
+    assert [1] * np.int8(2) == [1, 1]
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_an_empty_array_is_false():
+    assert bool(np.float32(1) == []) is False
+    assert [bool(np.array([it])) for it in (0, 2)] == [False, True]
+    with pytest.raises(ValueError, match="ambiguous"):
+        bool(np.ones(2))
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_numpys_inner_modules_and_common_types():
+    from numpy.core.numerictypes import find_common_type
+    from numpy.lib.function_base import average
+
+    assert average([1, 3]) == 2
+    assert find_common_type([np.float32], [np.int64, np.float64]) == np.float32
+    assert find_common_type([np.int8], [np.float64]) == find_common_type([], [float, int]) == np.float64
+
+
+def test_installed_packages_are_listed_as_sacred_asks():
+    import pkg_resources
+
+    versions = {it.project_name: it.version for it in pkg_resources.working_set}
+    assert versions["numpy"] == pkg_resources.working_set.by_key["numpy"].version == np.__version__
+    assert "yaml" in pkg_resources.working_set.by_key["pyyaml"]._get_metadata("top_level.txt")
+    with pytest.raises(pkg_resources.VersionConflict):
+        pkg_resources.require("numpy<1")
+    assert pprint._safe_repr({"a": 1}, {}, None, 0, *[True][: sys.version_info >= (3, 8)])[0] == "{'a': 1}"
+    assert b"def loads" in pkg_resources.resource_string("json", "__init__.py")
+
+
+def test_mlabs_gaussian():
+    from matplotlib import mlab
+    from scipy.stats import multivariate_normal
+
+    expected = multivariate_normal([1, -1], [[4, 1.5], [1.5, 9]]).pdf([0.3, 0.7])
+    assert mlab.bivariate_normal(0.3, 0.7, 2, 3, 1, -1, 1.5) == pytest.approx(expected)
 
 
 def test_random_takes_what_it_took():
@@ -114,14 +166,18 @@ def test_stable_baselines_has_the_modules_of_2_9():
     import gym
 
     stable_baselines = pytest.importorskip("stable_baselines")
-    from stable_baselines.a2c.utils import linear, total_episode_reward_logger  # noqa: F401
+    from stable_baselines.a2c.utils import discount_with_dones, linear, total_episode_reward_logger  # noqa: F401
+    from stable_baselines.common.filters import ZFilter
+    from stable_baselines.common.tf_util import normc_initializer  # noqa: F401
     from stable_baselines.deepq.replay_buffer import ReplayBuffer
+    from stable_baselines.ppo2.ppo2 import constfn
     from stable_baselines.trpo_mpi.utils import flatten_lists, traj_segment_generator
 
     env = gym.make("CartPole-v1")
     policy = stable_baselines.PPO2("MlpPolicy", env).act_model
     assert next(traj_segment_generator(policy, env, 5))["observations"].shape == (5, 4)
     assert (len(ReplayBuffer(3)), flatten_lists([[1], [2]])) == (0, [1, 2])
+    assert (discount_with_dones([1, 1], [0, 0], 0.5), constfn(3)(0), ZFilter(())(5.0)) == ([1.5, 1], 3, 0)
 
 
 @pytest.mark.parametrize(

@@ -45,6 +45,7 @@ def install_aliases(
     early_baselines.install()
     stable_baselines.install()
     early_stable_baselines.install()
+    finder.keep_own_gym(folder, quiet)
     finder.AliasFinder(folder if baselines == "auto" else None, quiet).install()
     children.pass_on(baselines, folder, finder.OVERLAYS)
 

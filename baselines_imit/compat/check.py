@@ -6,6 +6,7 @@ import ast
 import importlib
 import importlib.util
 import os
+import re
 import sys
 import tokenize
 import warnings
@@ -47,6 +48,8 @@ _PIP_NAMES = {
     "yaml": "pyyaml",
     "zmq": "pyzmq",
 }
+_REQUIREMENT_FILES = ("requirements*.txt", "setup.py", "*.yml", "*.yaml")
+_EARLY_STABLE_BASELINES = re.compile(r"stable[-_]baselines(\[\w+\])?\s*==\s*(?P<version>2\.\d\.\d)")
 _GONE = {
     "atari_py": "gym.make gives the Atari games through ale-py.",
     "cPickle": "It is Python 2's name for pickle.",
@@ -134,7 +137,8 @@ def check(path: Path, keeps_own_baselines: bool = True) -> Findings:
     findings, sources = Findings(), list(_sources(path))
     root = path if path.is_dir() else path.parent
     own = {part for it in _sources(root) for part in it.relative_to(root).with_suffix("").parts} | {root.resolve().name}
-    own -= {name for name in BRIDGED if not any(root.glob(f"{name}/__init__.py")) and name != "baselines"}
+    copies = {"baselines", *(it.parent.name for it in root.rglob("stable_baselines/__init__.py"))}
+    own -= {name for name in BRIDGED if not any(root.glob(f"{name}/__init__.py")) and name not in copies}
     if not keeps_own_baselines or not any(map(is_a_fork, root.rglob("baselines"))):
         own.discard("baselines")
     places: dict[str, str] = {}
@@ -156,7 +160,24 @@ def check(path: Path, keeps_own_baselines: bool = True) -> Findings:
         for name, where in places.items():
             if name.partition(".")[0] not in own:
                 _note(name, where, findings)
+    if "stable_baselines" not in own:
+        _note_early_stable_baselines(root, findings)
     return findings
+
+
+def _note_early_stable_baselines(root: Path, findings: Findings) -> None:
+    """A script for a release before 2.10 can run on that one and do something else, so its pin matters."""
+    folders = getattr(importlib.util.find_spec("stable_baselines"), "submodule_search_locations", None) or []
+    installed = [it.name for folder in folders for it in Path(folder).parent.glob("stable_baselines-*.dist-info")]
+    for file in [file for pattern in _REQUIREMENT_FILES for file in sorted(root.glob(pattern))]:
+        for number, line in enumerate(file.read_text(errors="replace").splitlines(), 1):
+            pin = _EARLY_STABLE_BASELINES.search(line)
+            if pin and f"stable_baselines-{pin['version']}.dist-info" not in installed:
+                remedy = (
+                    f"pip install --no-deps stable-baselines=={pin['version']}, in an environment of its own. That "
+                    "release calls a callback once an update, and 2.10 at every step."
+                )
+                findings.to_install["stable_baselines"] = f"{file.name}:{number}", remedy
 
 
 def _note(name: str, where: str, findings: Findings) -> None:

@@ -2,36 +2,51 @@
 
 from __future__ import annotations
 
-import functools
 import importlib
-from types import ModuleType
 from typing import Any
 
-from baselines_imit.compat.stand_ins import OFFERED, add, after_import, stand_in
+from baselines_imit.compat.stand_ins import add, after_import, extend, offer
 
 __all__ = ["install"]
 
-# The modules of `stable_baselines.common` that have the contents of each today.
-_GONE = {
-    "a2c.utils": ("tf_layers", "tf_util", "schedules", "math_util"),
-    "deepq.replay_buffer": ("buffers",),
+_OURS, _FILTERS = "baselines_imit.common", ".early_baselines.filters"
+_MISCELLANY = f"{_OURS}.misc_util:EzPickle RunningAvg get_wrapper_by_name pickle_load pretty_eta"
+
+# A module that is gone, and what it is made of. What it had inherited from baselines is ours.
+_MODULES = {
+    "a2c.utils": [
+        *[f"stable_baselines.common.{name}" for name in ("tf_layers", "tf_util", "schedules", "math_util")],
+        "stable_baselines.a2c.a2c:discount_with_dones",
+        "stable_baselines.acer.acer_simple:EpisodeStats get_by_index",
+        f"{_OURS}.a2c_util:find_trainable_variables make_path",
+    ],
+    "acktr.acktr_disc": ["stable_baselines.acktr.acktr"],
+    "common.filters": [_FILTERS],
+    "common.mpi_fork": [f"{_OURS}.mpi_fork:mpi_fork"],
+    "common.running_stat": [f"{_FILTERS}:RunningStat"],
+    "deepq.replay_buffer": ["stable_baselines.common.buffers"],
+}
+# A module that is still there, and where the names that it has lost are.
+_NAMES = {
+    "common": _MISCELLANY,
+    "common.misc_util": _MISCELLANY,
+    "common.tf_util": f"{_OURS}.tf_util:conv2d display_var_info flattenallbut0 normc_initializer switch",
+    "ddpg.noise": "stable_baselines.common.noise:ActionNoise",
+    "ppo2.ppo2": "stable_baselines.common.schedules:constfn",
 }
 
 
 def install() -> None:
-    for name, homes in _GONE.items():
-        OFFERED[f"stable_baselines.{name}"] = functools.partial(_gathered, name, homes)
+    for name, sources in _MODULES.items():
+        offer(f"stable_baselines.{name}", *sources)
+    for name, source in _NAMES.items():
+        extend(f"stable_baselines.{name}", source)
     after_import("stable_baselines.sac.sac", _sac)
     after_import("stable_baselines.trpo_mpi.utils", _trpo_utils)
 
 
 def _common(name: str) -> Any:
     return importlib.import_module(f"stable_baselines.common.{name}")
-
-
-def _gathered(name: str, homes: tuple[str, ...]) -> ModuleType:
-    contents = {key: it for home in homes for key, it in vars(_common(home)).items() if not key.startswith("__")}
-    return stand_in(f"stable_baselines.{name}", **contents)
 
 
 def _sac(module: Any) -> None:

@@ -12,11 +12,11 @@ from types import ModuleType
 from typing import Any, Callable
 
 from baselines_imit.compat import old_tensorflow
-from baselines_imit.compat.stand_ins import OFFERED, WAITING, StandIn, not_supplied
+from baselines_imit.compat.stand_ins import OFFERED, WAITING, StandIn, forget, not_supplied
 from baselines_imit.runtime import mpi
 from baselines_imit.runtime.redirects import Redirect
 
-__all__ = ["OVERLAYS", "AliasFinder", "is_a_fork", "is_installed"]
+__all__ = ["OVERLAYS", "AliasFinder", "is_a_fork", "is_installed", "keep_own_gym"]
 
 OURS = "baselines_imit"
 KERAS = re.compile(r"(tensorflow\.(contrib\.|compat\.v1\.)?)?keras(\.|$)")
@@ -30,6 +30,15 @@ def is_installed() -> bool:
 def is_a_fork(folder: Path) -> bool:
     """Whether a folder called `baselines` is a package. Some forks have no __init__.py."""
     return any((folder / name).exists() for name in ("__init__.py", "logger.py", "common/tf_util.py"))
+
+
+def keep_own_gym(folder: Path, quiet: bool) -> None:
+    """Repositories that added tasks to gym have a copy of it beside their scripts. Our own code keeps the usual one."""
+    own = folder / "gym" / "__init__.py"
+    if own.is_file() and not own.samefile(str(sys.modules["gym"].__file__)):
+        forget("gym")
+        if not quiet and mpi.launcher_rank() == 0:
+            print(f"Keeping the `gym` in {own.parent}, with its own tasks in place of this project's.", file=sys.stderr)
 
 
 def _made_by(name: str, make: Callable[[], ModuleType]) -> ModuleSpec:

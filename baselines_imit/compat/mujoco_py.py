@@ -27,8 +27,6 @@ __all__ = [
     "load_model_from_xml",
 ]
 
-_ENUMS = dict(CAMERA="mjtCamera", CAT="mjtCatBit", GEOM="mjtGeom", JNT="mjtJoint", OBJ="mjtObj", EQ="mjtEq")
-
 
 class MujocoException(Exception):
     """Scripts catch it. Today's MuJoCo warns and resets an unstable simulation instead."""
@@ -36,7 +34,8 @@ class MujocoException(Exception):
 
 def constants() -> dict[str, int]:
     """`mujoco_py.const`, such as CAMERA_FIXED."""
-    members = [member for enum in _ENUMS.values() for member in getattr(mujoco, enum).__members__.items()]
+    enums = [enum for name, enum in vars(mujoco._enums).items() if name.startswith("mjt")]
+    members = [member for enum in enums for member in getattr(enum, "__members__", {}).items()]
     return {name[2:]: int(value) for name, value in members}
 
 

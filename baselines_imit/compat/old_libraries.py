@@ -45,6 +45,7 @@ def install() -> None:
     after_import("scipy.linalg", _linalg)
     after_import("h5py", _h5py)
     after_import("matplotlib", _matplotlib)
+    after_import("matplotlib.mlab", lambda mlab: add(mlab, normpdf=_normpdf, bivariate_normal=_bivariate_normal))
     after_import("matplotlib.pyplot", _pyplot)
     after_import("pandas", _pandas)
     after_import("yaml", _yaml)
@@ -91,6 +92,18 @@ def _matplotlib(matplotlib: Any) -> None:
         usual(backend, force=force)
 
     matplotlib.use = use
+
+
+def _normpdf(x: Any, mu: Any, sigma: Any) -> Any:
+    return np.exp(-0.5 * np.square((x - mu) / sigma)) / (np.sqrt(2 * np.pi) * sigma)
+
+
+def _bivariate_normal(
+    X: Any, Y: Any, sigmax: float = 1.0, sigmay: float = 1.0, mux: float = 0.0, muy: float = 0.0, sigmaxy: float = 0.0
+) -> Any:
+    """The density of X, times that of Y given X. `sigmaxy` is their covariance."""
+    slope = sigmaxy / sigmax**2
+    return _normpdf(X, mux, sigmax) * _normpdf(Y, muy + slope * (X - mux), np.sqrt(sigmay**2 - slope * sigmaxy))
 
 
 def _pyplot(pyplot: Any) -> None:

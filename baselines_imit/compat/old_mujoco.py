@@ -132,25 +132,55 @@ class MujocoEnv(_Subclassed):
         return np.concatenate([self.sim.data.qpos, self.sim.data.qvel])
 
 
+class _OfTheSim:
+    """A field of the simulation that the task has now. A subclass may still use the name for something of its own."""
+
+    def __init__(self, field: str) -> None:
+        self._field = field
+
+    def __get__(self, task: Any, kind: Any = None) -> Any:
+        return self if task is None else getattr(task.sim.data, self._field).ravel()
+
+
 def _to_inherit_from(task: Any) -> type:
-    """The task, showing what `_get_obs` gives. Its rewards and endings still follow its own `observe`."""
+    """The task, showing what `_get_obs` gives. Its rewards and endings still follow its own `observe`.
 
-    def initialise(self: Any, *args: Any, **kwargs: Any) -> None:
-        task.__init__(self, *args, **kwargs)
-        self.observation_space = convert_observation_to_space(self._get_obs())
+    A subclass may load another model, through `MujocoEnv.__init__` or by replacing `sim`.
+    """
 
-    def reset_model(self: Any) -> np.ndarray:
-        task.reset_model(self)
-        return self._get_obs()
+    class Inheritable(MujocoEnv, task):
+        qpos, qvel, ctrl, forces = map(_OfTheSim, ("qpos", "qvel", "ctrl", "cfrc_ext"))
+        dt: Any = vars(MujocoEnv)["dt"].setter(lambda self, value: None)  # the task's constructor sets it
+        contact_forces = classical_rk4 = False
 
-    def step(self: Any, action: Any) -> Any:
-        _, *outcome = task.step(self, action)
-        return (self._get_obs(), *outcome)
+        def __init__(self, *args: Any, **kwargs: Any) -> None:
+            vars(self).pop("sim", None)
+            task.__init__(self, *args, **kwargs)
+            del self.qpos, self.qvel, self.ctrl, self.forces
+            self.observation_space = convert_observation_to_space(self._get_obs())
 
-    names = {"__module__": "gym.envs.mujoco", "__init__": initialise, "reset_model": reset_model, "step": step}
-    inheritable = type(task.__name__, (_Subclassed, task), names)
-    serve_underscored(inheritable)
-    return inheritable
+        def do_simulation(self, ctrl: Any, n_frames: int) -> None:
+            self.model, self.data = self.sim.model, self.sim._data
+            if self.contact_forces or self.classical_rk4:
+                return task.do_simulation(self, ctrl, n_frames)
+            return super().do_simulation(ctrl, n_frames)
+
+        def set_state(self, qpos: np.ndarray, qvel: np.ndarray) -> None:
+            self.model, self.data = self.sim.model, self.sim._data
+            task.set_state(self, qpos, qvel)
+
+        def reset_model(self) -> np.ndarray:
+            task.reset_model(self)
+            return self._get_obs()
+
+        def step(self, action: Any) -> Any:
+            _, *outcome = task.step(self, action)
+            return (self._get_obs(), *outcome)
+
+    Inheritable.__name__ = Inheritable.__qualname__ = task.__name__
+    Inheritable.__module__ = "gym.envs.mujoco"
+    serve_underscored(Inheritable)
+    return Inheritable
 
 
 def _accept_batches_of_one(task: Any) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import functools
 import math
 import sys
@@ -10,8 +11,14 @@ from typing import Any, Callable
 
 import numpy as np
 
-from baselines_imit.compat import ragged
-from baselines_imit.compat.stand_ins import add_to_builtin, borrow, rename_keywords
+from baselines_imit.compat import old_scalars, ragged
+from baselines_imit.compat.stand_ins import (
+    OFFERED,
+    add_to_builtin,
+    after_import,
+    borrow,
+    rename_keywords,
+)
 
 __all__ = ["install", "old_names"]
 
@@ -31,16 +38,38 @@ _RENAMED = {
     "infty": "inf",
     "int0": "intp",
     "longfloat": "longdouble",
+    "object0": "object_",
     "mat": "asmatrix",
     "product": "prod",
     "round_": "round",
     "row_stack": "vstack",
     "sometrue": "any",
+    "str0": "str_",
     "string_": "bytes_",
     "trapz": "trapezoid",
     "typeDict": "sctypeDict",
+    "uint0": "uintp",
     "unicode_": "str_",
 }
+# Scripts import NumPy's public names from these too.
+_INNER_MODULES = ("numpy.core", "numpy.core.numeric", "numpy.core.numerictypes", "numpy.core.fromnumeric")
+_PARTS_OF_LIB = ("arraypad", "arraysetops", "function_base", "index_tricks", "shape_base", "twodim_base", "type_check")
+_SCALAR_TYPES = {
+    "int": [np.int8, np.int16, np.int32, np.int64],
+    "uint": [np.uint8, np.uint16, np.uint32, np.uint64],
+    "float": [np.float16, np.float32, np.float64, np.longdouble],
+    "complex": [np.complex64, np.complex128, np.clongdouble],
+    "others": [bool, object, bytes, str, np.void],
+}
+
+
+def _find_common_type(array_types: Any, scalar_types: Any) -> Any:
+    """The scalars' types count only if they are of a higher kind, as floats are than integers."""
+    if not array_types or not scalar_types:
+        return np.result_type(*array_types, *scalar_types)
+    of_arrays, of_scalars = np.result_type(*array_types), np.result_type(*scalar_types)
+    is_higher = "buifcO".index(of_scalars.kind) > "buifcO".index(of_arrays.kind)
+    return np.result_type(of_arrays, of_scalars) if is_higher else of_arrays
 
 
 def _asfarray(a: Any, dtype: Any = float) -> np.ndarray:
@@ -59,6 +88,8 @@ def old_names() -> dict[str, Any]:
     names = dict(bool=bool, complex=complex, float=float, int=int, long=int, object=object, str=str, unicode=str)
     others = dict(NINF=-np.inf, asfarray=_asfarray, asscalar=lambda a: a.item(), alen=len, issubclass_=issubclass)
     others.update(cast=_Casts(), msort=lambda a: np.sort(a, axis=0), math=math, warnings=warnings)
+    others.update(NZERO=-0.0, PZERO=0.0, issubsctype=np.issubdtype, sys=sys, safe_eval=ast.literal_eval)
+    others.update(find_common_type=_find_common_type, sctypes=_SCALAR_TYPES)
     renamed = {old: getattr(np, new) for old, new in _RENAMED.items() if hasattr(np, new)}
     exceptions = {name: getattr(np.exceptions, name) for name in np.exceptions.__all__} if _VERSION >= "2.0.0" else {}
     missing = {name: it for name, it in {**names, **others, **renamed, **exceptions}.items() if name not in vars(np)}
@@ -74,8 +105,15 @@ def install() -> None:
         rename_keywords(np, "unravel_index", dims="shape")
     if _VERSION >= "2.0.0":
         borrow(np.lib, np)
+        for name in _PARTS_OF_LIB:
+            OFFERED[f"numpy.lib.{name}"] = lambda: np
+        for name in _INNER_MODULES:
+            after_import(name, lambda module: borrow(module, np))
         add_to_builtin(np.ndarray, tostring=np.ndarray.tobytes, ptp=lambda a, *args, **how: np.ptp(a, *args, **how))
         np.set_printoptions(legacy="1.25")  # scripts write str([x]) to files, and expect [1.5], not [np.float32(1.5)]
+        old_scalars.widen_with_python_numbers()
+    if _VERSION >= "2.2.0":
+        old_scalars.make_empty_arrays_false()
 
 
 def _accept_old_arguments() -> None:

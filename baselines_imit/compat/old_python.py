@@ -7,6 +7,7 @@ import inspect
 import io
 import math
 import numbers
+import pprint
 import random
 import sys
 import threading
@@ -28,10 +29,16 @@ def install() -> None:
     add(threading.Thread, isAlive=threading.Thread.is_alive)
     after_import("base64", lambda it: add(it, encodestring=it.encodebytes, decodestring=it.decodebytes))
     after_import("fractions", lambda it: add(it, gcd=math.gcd))
+    add(pprint, _safe_repr=_safe_repr)
     if sys.version_info >= (3, 9):
         after_import("xml.etree.ElementTree", _restore_elements)
         _restore_random()
     _accept_async()
+
+
+def _safe_repr(value: Any, context: Any, maxlevels: Any, level: int, sort_dicts: bool = True) -> Any:
+    """Sacred prints its settings with it, until 0.8.2."""
+    return pprint.PrettyPrinter().format(value, context, maxlevels, level)
 
 
 def _restore_elements(module: Any) -> None:

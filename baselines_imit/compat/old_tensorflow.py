@@ -95,6 +95,9 @@ def load() -> ModuleType:
     real.compat.v1.layers = module.layers = sys.modules["tensorflow.layers"] = _layers()
     contrib.install()
     real.compat.v1.nn.rnn_cell = module.contrib.rnn
+    # Scripts also look names up in `tf.__dict__`, and write `from tensorflow import *`.
+    functions = {name: it for name, it in vars(real.compat.v1).items() if name[0] != "_" and callable(it)}
+    add(module, **functions)
     vars(module).update(version_0.names(), pywrap_tensorflow=inside("pywrap_tensorflow"))
     _restore_insides()
     _free_flags()

@@ -25,6 +25,7 @@ __all__ = [
     "after_import",
     "borrow",
     "extend",
+    "forget",
     "is_called_by_new_library",
     "is_installed",
     "not_supplied",
@@ -78,10 +79,11 @@ def supply(name: str, **contents: Any) -> StandIn:
 
 
 def _contents(source: str) -> dict[str, Any]:
-    """`source` is one of our modules, relative to this package, and perhaps ':' and some of its names."""
+    """`source` is a module, which may be relative to this package, and perhaps ':' and some of its names."""
     path, _, names = source.partition(":")
     module = importlib.import_module(path, __package__)
-    return {name: getattr(module, name) for name in names.split() or module.__all__}
+    public = vars(module).get("__all__") or [name for name in vars(module) if not name.startswith("__")]
+    return {name: getattr(module, name) for name in names.split() or public}
 
 
 def offer(name: str, *sources: str) -> None:
@@ -117,6 +119,13 @@ def after_import(name: str, action: Callable[[Any], Any]) -> None:
         action(sys.modules[name])
     else:
         WAITING.setdefault(name, []).append(action)
+
+
+def forget(package: str) -> None:
+    """Makes way for a repository's own package of that name, which gets none of what is noted for the usual one."""
+    for modules in (sys.modules, OFFERED, WAITING):
+        for name in [name for name in modules if name.partition(".")[0] == package]:
+            del modules[name]
 
 
 def add(owner: Any, **attributes: Any) -> None:

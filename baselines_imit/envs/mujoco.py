@@ -150,7 +150,7 @@ class AntEnv(FreeBodyTask, ArrayTask):
         super().__init__("ant.xml", contact_forces, classical_rk4)
 
     def position(self) -> float:
-        return self.data.xpos.item(1, 0)  # of the torso
+        return self.body_position("torso").item(0)
 
     def observe(self) -> np.ndarray:
         return np.concatenate((self.qpos[2:], self.qvel, clip(self.forces, 1.0)))
@@ -258,7 +258,7 @@ class ReacherEnv(MujocoTask):
         super().__init__("reacher.xml", frame_skip=2)
 
     def _miss(self) -> np.ndarray:
-        fingertip, target = self.data.xpos[-2:]
+        fingertip, target = self.body_position("fingertip"), self.body_position("target")
         return fingertip - target
 
     def observe(self) -> np.ndarray:

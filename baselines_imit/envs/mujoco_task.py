@@ -60,6 +60,10 @@ class MujocoTask(Task):
         """How far the body has come."""
         return self.qpos.item(0)
 
+    def body_position(self, name: str) -> np.ndarray:
+        """By name, since a subclass's model may have other bodies too."""
+        return self.data.xpos[self.model.body(name).id]
+
     @property
     def steps_plainly(self) -> bool:
         """Whether `do_simulation` is `mj_step` and nothing else."""

@@ -214,7 +214,6 @@ class AntEnv(FreeBodyTask):
         self.reset_noise = reset_noise_scale
         self._first_observed = 2 if exclude_current_positions_from_observation else 0
         super().__init__(xml_file, contact_forces, classical_rk4)
-        self._torso_position = self.data.body("torso").xpos[:2]  # a live view
 
     def _clipped_forces(self) -> np.ndarray:
         return np.clip(self.forces, *self._contact_force_range)
@@ -228,9 +227,9 @@ class AntEnv(FreeBodyTask):
         return bool(np.isfinite(self.state_vector()).all()) and lowest <= self.qpos.item(2) <= highest
 
     def step(self, action: Any) -> Step:
-        before = self._torso_position.copy()
+        before = self.body_position("torso")[:2].copy()
         self.do_simulation(action, self.frame_skip)
-        motion = _motion_in_the_plane(before, self._torso_position, self.dt)
+        motion = _motion_in_the_plane(before, self.body_position("torso")[:2], self.dt)
         healthy_reward, done = self._health.outcome(self.is_healthy)
         terms = {
             "reward_forward": motion["x_velocity"],

@@ -86,6 +86,23 @@ def test_a_fork_of_python_3_6_without_an_init_file_is_kept():
     assert run_exec(script).stdout == "1\n"
 
 
+def test_a_repository_keeps_its_own_gym_whole():
+    write("fork/gym/__init__.py", "from gym.core import Space\nfrom gym import wrappers")
+    write("fork/gym/core.py", "Space = 'own'")
+    write("fork/gym/wrappers.py", "")
+    result = run_exec(write("fork/run.py", "import gym; print(gym.Space, hasattr(gym.wrappers, 'Monitor'))"))
+    assert result.stdout == "own False\n"
+    assert f"Keeping the `gym` in {Path('fork/gym').resolve()}" in result.stderr
+
+
+def test_a_check_knows_a_repositorys_stable_baselines_and_the_release_that_it_pins():
+    write("fork/train.py", "import gym\nfrom stable_baselines import OPOLO")
+    write("fork/requirements.txt", "gym==0.15.4\nstable_baselines[mpi]==2.9.0\n")
+    assert "stable_baselines (requirements.txt:2): " in run_exec("--check", "fork", status=1).stdout
+    write("fork/library/stable_baselines/__init__.py")
+    run_exec("--check", "fork")
+
+
 def test_an_overlay_counts_as_copied_into_a_package():
     write("paper/pposgd_simple.py", "from baselines.ppo1.mlp_policy import MlpPolicy\ndef learn(): return MlpPolicy")
     script = """

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import sys
+import time
 from typing import Any
 
 import numpy as np
 
 from baselines_imit.common import wrappers
 from baselines_imit.common.cmd_util import FlattenDictWrapper
-from baselines_imit.compat.stand_ins import not_supplied
+from baselines_imit.compat.stand_ins import add, not_supplied
 from baselines_imit.runtime.env_api import Step
 from baselines_imit.runtime.gym import Env, gym
 
@@ -137,5 +138,8 @@ def _replace_time_limit() -> None:
         of_spec = getattr(getattr(env, "spec", None), "max_episode_steps", None)
         initialise(wrapper, env, max_episode_steps or of_spec or sys.maxsize)
 
+    # Subclasses use the insides that it had until gym 0.12, and take `time` from its module.
+    add(wrappers.TimeLimit, _max_episode_seconds=None, _past_limit=lambda wrapper: wrapper.steps_left <= 0)
+    add(gym.wrappers.time_limit, time=time, Wrapper=gym.Wrapper, logger=gym.logger)
     wrappers.TimeLimit.__init__ = with_default  # type: ignore[method-assign,assignment]
     gym.wrappers.TimeLimit = gym.wrappers.time_limit.TimeLimit = wrappers.TimeLimit
