@@ -121,11 +121,20 @@ def test_child_processes_get_the_aliases():
 import subprocess, sys, gym
 from baselines.common.vec_env.subproc_vec_env import SubprocVecEnv
 if __name__ == "__main__":
-    print(SubprocVecEnv([lambda: gym.make("Hopper-v2") if customised else None]).reset().shape, flush=True)
+    print(SubprocVecEnv([lambda: gym.make("Hopper-v2") if customised else None], context="spawn").reset().shape, flush=True)
     subprocess.check_call([sys.executable, "-m", "baselines.gail.run_mujoco", "--help"])
 """
     result = run_cli("exec", write("script.py", script), PYTHONPATH=str(Path("site").resolve()))
     assert result.stdout.startswith("(1, 11)\nusage: run_mujoco.py")
+
+
+def test_a_script_with_no_main_guard_has_envs_in_subprocesses():
+    script = """
+import gym
+from baselines.common.vec_env.subproc_vec_env import SubprocVecEnv
+print(SubprocVecEnv([lambda: gym.make("CartPole-v0")] * 2).reset().shape)
+"""
+    assert run_cli("exec", write("script.py", script)).stdout == "(2, 4)\n"
 
 
 def test_a_shell_script_gets_this_python_and_the_aliases():

@@ -8,12 +8,14 @@ from __future__ import annotations
 import functools
 import importlib
 import inspect
+import sys
 from typing import Any, Callable
 
 from baselines_imit.common.tf_util import flattenallbut0
 from baselines_imit.compat.early_baselines import trained
 from baselines_imit.compat.early_baselines.imported import IMPORTED, LAYERS
 from baselines_imit.compat.stand_ins import after_import, extend, offer, rename_keywords
+from baselines_imit.runtime import mpi
 
 __all__ = ["install"]
 
@@ -81,6 +83,7 @@ def install() -> None:
     for path, new_by_old in _KEYWORDS.items():
         _take_old_keywords(path, new_by_old)
     after_import(f"{_OURS}.common.policies", _policy_from_an_env)
+    after_import(f"{_OURS}.common.vec_env.subproc_vec_env", _fork_where_it_is_safe)
     after_import(f"{_OURS}.a2c.a2c", lambda module: _early("a2c").take_early_arguments(module))
     after_import(f"{_OURS}.common.layers", lambda _: _early("activated").give_act_to_files_that_use_it())
     after_import(f"{_OURS}.ddpg.models", lambda module: _early("ddpg").choose_form(module))
@@ -134,6 +137,18 @@ def _also_in_its_other_form(
         setattr(module, function, call)
 
     after_import(f"{_OURS}.{name}", change)
+
+
+def _fork_where_it_is_safe(module: Any) -> None:
+    """SubprocVecEnv forked until 2019, so scripts have no `__main__` guard. TensorFlow and MPI do not survive a fork."""
+    usual = module.SubprocVecEnv.__init__
+
+    @functools.wraps(usual)
+    def initialise(venv: Any, env_fns: Any, spaces: Any = None, context: Any = None, in_series: int = 1) -> None:
+        is_safe = sys.platform == "linux" and "tensorflow" not in sys.modules and mpi.world().size == 1
+        usual(venv, env_fns, spaces, context or ("fork" if is_safe else "spawn"), in_series)
+
+    module.SubprocVecEnv.__init__ = initialise
 
 
 def _policy_from_an_env(policies: Any) -> None:
