@@ -7,6 +7,7 @@ import importlib.util
 from pathlib import Path
 
 import gym
+import gym.envs.classic_control
 import numpy as np
 import pytest
 import tensorflow as tf
@@ -308,6 +309,11 @@ def test_a_subclass_of_a_v2_task_loads_its_own_model(name, model, frame_skip, wa
         ours, theirs = own.step(action), real.step(action)
         np.testing.assert_allclose([*ours[0], ours[1]], [*theirs[0], theirs[1]], atol=1e-5)
     np.testing.assert_array_equal(own.sim.data.ctrl, action)
+
+
+def test_a_copy_of_gyms_registry_leaves_a_subclass_its_own_step():
+    for task in (HopperEnv, gym.envs.classic_control.CartPoleEnv):
+        assert not hasattr(task, "_step") or task._gym_disable_underscore_compat
 
 
 def test_a_subclass_that_changes_its_frame_skip_is_paid_for_its_speed():

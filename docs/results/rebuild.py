@@ -1,4 +1,4 @@
-"""Writes the tables of docs/results.md and the plots beside this file, from the scores beside it.
+"""Writes the tables of docs/results.md and the plots, from the scores beside it.
 
 python docs/results/rebuild.py
 """
@@ -9,7 +9,11 @@ import collections
 import re
 from pathlib import Path
 
-from baselines_imit.studies import agreement, results, verdicts
+import numpy as np
+import pandas as pd
+
+from baselines_imit import load_demonstrations
+from baselines_imit.studies import agreement, figures, results, verdicts
 from baselines_imit.studies import recipe as recipes
 from baselines_imit.studies.table import markdown_grid
 
@@ -68,7 +72,21 @@ def rebuilt(page: str) -> str:
     return GENERATED.sub(lambda block: f"{block[1]}\n{blocks[block[2]]}\n\n{block[3]}", page)
 
 
+def draw_dac() -> None:
+    """From the curves of off-policy.csv, beside the shipped demonstrations' returns."""
+    panels: dict[str, dict[str, list[np.ndarray]]] = {}
+    for run in pd.read_csv(FOLDER / "off-policy.csv").query("alg == 'dac'").itertuples():
+        curve = np.array([point.split(":") for point in run.training_return_by_step.split()], float)
+        panels.setdefault(run.task, {"dac": []})["dac"].append(curve.T)
+    data = FOLDER.parents[1] / "data"
+    experts = {
+        task: [it.rews.sum() for it in load_demonstrations(data / task / "demonstrations.npz")] for task in panels
+    }
+    figures.draw_curves(FOLDER.parent / "learners" / "dac.png", panels, experts)
+
+
 if __name__ == "__main__":
+    draw_dac()
     PAGE.write_text(rebuilt(PAGE.read_text("utf-8")), "utf-8")
     for name, (recipe, saved) in committed().items():
         verdicts.plot(recipe, saved, FOLDER / f"{name}.png")

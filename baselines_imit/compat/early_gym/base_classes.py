@@ -71,6 +71,8 @@ def _passing_on(name: str) -> Callable[..., Any]:
 def serve_underscored(task: type) -> None:
     """Lets a subclass of one of our tasks call `super()._step(action)`."""
     add(task, **{f"_{name}": getattr(task, name) for name in ("step", "reset", "seed")})
+    # Without this, a copy of gym's registry puts these in the place of a subclass's own `step` and `reset`.
+    add(task, _gym_disable_underscore_compat=True)
 
 
 def _is_of_a_library(kind: type) -> bool:
