@@ -121,7 +121,8 @@ def test_child_processes_get_the_aliases():
 import subprocess, sys, gym
 from baselines.common.vec_env.subproc_vec_env import SubprocVecEnv
 if __name__ == "__main__":
-    print(SubprocVecEnv([lambda: gym.make("Hopper-v2") if customised else None], context="spawn").reset().shape, flush=True)
+    venv = SubprocVecEnv([lambda: gym.make("Hopper-v2") if customised else None], context="spawn")
+    print(venv.reset().shape, flush=True)
     subprocess.check_call([sys.executable, "-m", "baselines.gail.run_mujoco", "--help"])
 """
     result = run_cli("exec", write("script.py", script), PYTHONPATH=str(Path("site").resolve()))

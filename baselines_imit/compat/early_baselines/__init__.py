@@ -140,7 +140,7 @@ def _also_in_its_other_form(
 
 
 def _fork_where_it_is_safe(module: Any) -> None:
-    """SubprocVecEnv forked until 2019, so scripts have no `__main__` guard. TensorFlow and MPI do not survive a fork."""
+    """It forked until 2019, so scripts have no `__main__` guard. TensorFlow and MPI do not survive a fork."""
     usual = module.SubprocVecEnv.__init__
 
     @functools.wraps(usual)
