@@ -71,7 +71,8 @@ TABLE = {
     "td3": Row(REPLAY, learning=REPLAY_LEARNING, discrete="", metrics=REPLAY_METRICS),
     "ddpg": Row(
         dict(REPLAY, noise_type="adaptive-param_0.2,ou_0.1", normalize_returns=True, popart=True),
-        learning="--max_iters=12 --gamma=0.5 --actor_lr=3e-3 --critic_lr=3e-3 --critic_l2_reg=0",
+        # An actor that is as quick as its critic can run into a bound, where its tanh has no gradient.
+        learning="--max_iters=12 --gamma=0.5 --actor_lr=3e-4 --critic_lr=3e-3 --critic_l2_reg=0",
         discrete="",
         metrics="obs_rms_mean obs_rms_std param_noise_stddev reference_Q_mean reference_actor_Q_std "
         "reference_action_mean reference_perturbed_action_std rollout/Q_mean rollout/actions_std rollout/episode_steps "
@@ -81,7 +82,7 @@ TABLE = {
     "dac": Row(
         dict(REPLAY, classifier_network="mlp(num_hidden=8)", d_step=2, d_batch_size=20, absorbing_steps=2),
         learning="--max_iters=10 --gamma=0.5 --learning_starts=100",
-        discrete="--max_iters=3 --gamma=0.1 --learning_starts=100",
+        discrete="--max_iters=4 --gamma=0.1 --learning_starts=100 --gradient_penalty=0.1",
         metrics=f"{REPLAY_METRICS} disc_loss disc_reward expert_acc generator_acc",
         files=("reward",),
     ),
@@ -124,7 +125,10 @@ TABLE = {
     # The examples of the guide to extending.
     "examples.lsgail:LsGail": Row(dict(ADVERSARIAL, target=1.5), discrete=MATCHING, files=("reward",)),
     "examples.expected_sarsa:ExpectedSarsa": Row(
-        REPLAY, learning=REPLAY_LEARNING, discrete=REPLAY_DISCRETE, metrics=REPLAY_METRICS
+        REPLAY,
+        learning=REPLAY_LEARNING,
+        discrete=REPLAY_DISCRETE.replace("iters=8", "iters=14"),
+        metrics=REPLAY_METRICS,
     ),
     "examples.vpg:Vpg": Row(
         dict(nsteps=60),

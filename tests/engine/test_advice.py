@@ -112,6 +112,7 @@ def test_warnings_name_a_remedy_and_stop_nothing(warned, monkeypatch):
     monkeypatch.setattr(advice, "SATURATED_ROUNDS", 3)
     far = [Trajectory(it.obs + 50, it.acts) for it in load_demonstrations(CARTPOLE_DEMONSTRATIONS)]
     save_demonstrations("far", far)
-    ranges, saturated = warnings_of("--env=CartPole-v1 --expert_trajs_path=far --max_iters=9 --max_kl=1e-4")
+    no_bonus = "--reward_form=logit"  # or episodes that grow longer by chance bring a warning of their own
+    ranges, saturated = warnings_of(f"--env=CartPole-v1 --expert_trajs_path=far --max_iters=9 --max_kl=1e-4 {no_bonus}")
     assert "another range" in ranges
     assert "Raise gradient_penalty" in saturated
