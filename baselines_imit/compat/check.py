@@ -17,6 +17,7 @@ from typing import Any, Iterator
 from baselines_imit.compat.finder import is_a_fork
 from baselines_imit.compat.old_python import with_async_renamed
 from baselines_imit.runtime.imports import quietly
+from baselines_imit.storage.files import read_text
 
 __all__ = ["Findings", "check"]
 
@@ -48,8 +49,8 @@ _PIP_NAMES = {
     "yaml": "pyyaml",
     "zmq": "pyzmq",
 }
-_REQUIREMENT_FILES = ("requirements*.txt", "setup.py", "*.yml", "*.yaml")
-_EARLY_STABLE_BASELINES = re.compile(r"stable[-_]baselines(\[\w+\])?\s*==\s*(?P<version>2\.\d\.\d)")
+_REQUIREMENT_FILES = ("requirements*.txt", "setup.py", "*env*.yml", "*env*.yaml")
+_EARLY_STABLE_BASELINES = re.compile(r"stable[-_]baselines(\[\w+\])?\s*==\s*(?P<version>2\.\d\.\d)", re.IGNORECASE)
 _GONE = {
     "atari_py": "gym.make gives the Atari games through ale-py.",
     "cPickle": "It is Python 2's name for pickle.",
@@ -170,8 +171,8 @@ def _note_early_stable_baselines(root: Path, findings: Findings) -> None:
     folders = getattr(importlib.util.find_spec("stable_baselines"), "submodule_search_locations", None) or []
     installed = [it.name for folder in folders for it in Path(folder).parent.glob("stable_baselines-*.dist-info")]
     for file in [file for pattern in _REQUIREMENT_FILES for file in sorted(root.glob(pattern))]:
-        for number, line in enumerate(file.read_text(errors="replace").splitlines(), 1):
-            pin = _EARLY_STABLE_BASELINES.search(line)
+        for number, line in enumerate(read_text(file, "a list of requirements", 2**24).splitlines(), 1):
+            pin = _EARLY_STABLE_BASELINES.search(line.partition("#")[0])
             if pin and f"stable_baselines-{pin['version']}.dist-info" not in installed:
                 remedy = (
                     f"pip install --no-deps stable-baselines=={pin['version']}, in an environment of its own. That "

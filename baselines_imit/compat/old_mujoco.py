@@ -154,7 +154,7 @@ def _to_inherit_from(task: Any) -> type:
         contact_forces = classical_rk4 = False
 
         def __init__(self, *args: Any, **kwargs: Any) -> None:
-            vars(self).pop("sim", None)
+            self.__dict__.pop("sim", None)  # a second call makes a new one
             task.__init__(self, *args, **kwargs)
             del self.qpos, self.qvel, self.ctrl, self.forces
             self.observation_space = convert_observation_to_space(self._get_obs())
@@ -169,7 +169,7 @@ def _to_inherit_from(task: Any) -> type:
             self.model, self.data = self.sim.model, self.sim._data
             task.set_state(self, qpos, qvel)
 
-        def reset_model(self) -> np.ndarray:
+        def reset_model(self) -> Any:
             task.reset_model(self)
             return self._get_obs()
 

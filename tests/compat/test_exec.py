@@ -97,7 +97,7 @@ def test_a_repository_keeps_its_own_gym_whole():
 
 def test_a_check_knows_a_repositorys_stable_baselines_and_the_release_that_it_pins():
     write("fork/train.py", "import gym\nfrom stable_baselines import OPOLO")
-    write("fork/requirements.txt", "gym==0.15.4\nstable_baselines[mpi]==2.9.0\n")
+    Path("fork/requirements.txt").write_text("gym\nstable_baselines[mpi]==2.9.0\n# stable-baselines==2.8.0", "utf-16")
     assert "stable_baselines (requirements.txt:2): " in run_exec("--check", "fork", status=1).stdout
     write("fork/library/stable_baselines/__init__.py")
     run_exec("--check", "fork")
