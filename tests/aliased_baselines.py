@@ -1,7 +1,9 @@
 """baselines' earlier forms as a script sees them. test_exec.py runs this file through `exec`."""
 
 import functools
+import importlib
 import pickle
+import runpy
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -112,6 +114,68 @@ def test_microbatches_take_the_step_of_the_whole_minibatch():
             ppo2.learn(env=DummyVecEnv([Aim]), model_fn=model_fn, **how)
             weights.append(U.GetFlat(tf.trainable_variables())())
     np.testing.assert_allclose(*weights, atol=1e-5)
+
+
+def learned_by(script):
+    """The names of the variables, after this script has called `learn` from a file of its own."""
+    from baselines.ppo2 import ppo2
+
+    path = Path("script.py").resolve()
+    path.write_text(script)
+    with tf.Graph().as_default(), U.single_threaded_session():
+        learn = functools.partial(ppo2.learn, env=DummyVecEnv([Aim]), network="mlp", nsteps=4, total_timesteps=4)
+        runpy.run_path(str(path), {"learn": learn, "tf": tf})
+        return [it.name for it in tf.trainable_variables()]
+
+
+@pytest.mark.parametrize(
+    ("script", "scope"),
+    [
+        ("learn(num_hidden=8); tf.trainable_variables('ppo2_model')", "ppo2_model"),
+        ("learn(); tf.get_default_graph().get_tensor_by_name('ppo2_model/pi/w:0')", "ppo2_model"),
+        ("learn(); other = dict(model_fn=None)", "ppo2_model"),
+        ("ppo2_model = learn(); ppo2_model.save('ppo2_model')", "pi"),
+        ("learn(target_kl=0.1); other = dict(model_fn=None)", "pi"),
+    ],
+)
+def test_a_file_that_counts_on_baselines_model_gets_it(script, scope):
+    assert {name.partition("/")[0] for name in learned_by(script)} == {scope}
+
+
+def test_baselines_model_is_evaluated_and_calls_the_scripts_functions():
+    from baselines.common.vec_env import VecMonitor
+    from baselines.ppo2 import ppo2
+
+    calls = []
+    hooks = dict(init_fn=lambda: calls.append("init"), update_fn=calls.append, eval_env=VecMonitor(DummyVecEnv([Aim])))
+    with tf.Graph().as_default(), U.single_threaded_session(), logger.scoped_configure("logs", ["csv"]):
+        ppo2.learn(env=DummyVecEnv([Aim]), network="mlp", nsteps=8, total_timesteps=16, model_fn=ppo2.Model, **hooks)
+    assert calls == ["init", 1, 2]
+    assert float(read_progress("logs")[0]["eval_eplenmean"]) == 5
+
+
+@pytest.mark.parametrize("name", ["a2c", "ppo2", "trpo_mpi"])
+def test_keywords_that_baselines_dropped_beside_a_network_function_are_dropped(name, monkeypatch):
+    from baselines.common.models import mlp
+
+    warnings, learn = [], importlib.import_module(f"baselines.{name}.{name}").learn
+    monkeypatch.setattr(logger, "warn", warnings.append)
+    given = dict(env=DummyVecEnv([Aim]), total_timesteps=0, gamma=0.5, clip_vf=True)
+    with tf.Graph().as_default(), U.single_threaded_session():
+        assert learn(network=lambda x: mlp()(x), **given).settings.gamma == 0.5
+        assert sum("clip_vf can have no effect" in text for text in warnings) == 1
+        with pytest.raises(ValueError, match="clip_vf"):
+            learn(network="mlp", **given)
+
+
+def test_a_copy_of_build_policy_finds_the_running_filter():
+    from baselines.common.policies import _normalize_clip_observation
+
+    with tf.Graph().as_default(), U.single_threaded_session() as session:
+        clipped, rms = _normalize_clip_observation(tf.constant([[-90.0], [13.0], [90.0]]), [-2, 3])
+        U.initialize()
+        rms.update(np.tile([[8.0], [12.0]], (5000, 1)))
+        np.testing.assert_allclose(session.run(clipped), [[-2], [1.5], [3]], atol=1e-3)
 
 
 def test_a_policy_is_made_from_an_env():

@@ -15,11 +15,14 @@ import tensorflow.contrib.layers as layers
 from gym.envs.mujoco import HopperEnv, mujoco_env
 from gym.envs.registration import register
 from gym.utils import seeding
-from helpers import golden
+from helpers import golden, needs
 
 from baselines_imit.compat import tf_contrib
 from baselines_imit.runtime.gym import IS_OLD_GYM
 
+needs_keras = pytest.mark.skipif(
+    not IS_OLD_GYM and importlib.util.find_spec("tf_keras") is None, reason="needs tf-keras"
+)
 IMAGES = np.random.RandomState(0).randn(4, 6, 6, 2).astype(np.float32)
 ROWS = IMAGES[:, 0, :, 0]
 SLIDER = """<mujoco><option gravity="0 0 0" timestep="0.1"/><include file="body.xml"/>
@@ -109,6 +112,7 @@ def test_percentile(session, percentile):
 
 
 @pytest.mark.skipif(not IS_OLD_GYM and importlib.util.find_spec("tf_slim") is None, reason="needs tf-slim")
+@needs_keras
 def test_slim(session):
     slim = tf.contrib.slim
     with tf.contrib.framework.arg_scope([slim.conv2d], normalizer_fn=slim.batch_norm, activation_fn=None):
@@ -117,7 +121,7 @@ def test_slim(session):
     np.testing.assert_allclose(evaluated(session, y).std((0, 1, 2)), 1, atol=0.01)
 
 
-@pytest.mark.skipif(not IS_OLD_GYM and importlib.util.find_spec("tf_keras") is None, reason="needs tf-keras")
+@needs_keras
 def test_keras_builds_in_the_graph(session):
     from tensorflow.keras.layers import Dense
 
@@ -186,6 +190,7 @@ def test_make_gives_the_old_tasks(env_id):
     assert env.spec.timestep_limit == gym.spec(env_id).max_episode_steps == golden(env_id)["max_episode_steps"]
 
 
+@needs("ale_py")
 def test_the_registry_gives_each_envs_type():
     types = {spec.id: spec._entry_point.split(":")[0].split(".")[-1] for spec in gym.envs.registry.all()}
     ids = ["Hopper-v1", "Hopper-v2", "Pendulum-v0", "LunarLander-v2", "TetrisNoFrameskip-v4"]
@@ -314,6 +319,62 @@ def test_a_subclass_of_a_v2_task_loads_its_own_model(name, model, frame_skip, wa
 def test_a_copy_of_gyms_registry_leaves_a_subclass_its_own_step():
     for task in (HopperEnv, gym.envs.classic_control.CartPoleEnv):
         assert not hasattr(task, "_step") or task._gym_disable_underscore_compat
+
+
+def test_a_subclass_whose_model_has_more_bodies_is_paid_for_its_own():
+    usual = (Path(mujoco_env.__file__).parent / "assets" / "reacher.xml").read_text()
+    Path("more.xml").write_text(usual.replace("<worldbody>", '<worldbody><body name="post" pos="3 3 3"/>'))
+
+    class WithPost(gym.envs.mujoco.ReacherEnv):
+        def __init__(self):
+            gym.envs.mujoco.MujocoEnv.__init__(self, str(Path("more.xml").resolve()), 2)
+
+    steps = []
+    for env in (WithPost(), gym.make("Reacher-v2")):
+        env.seed(1)
+        env.reset()
+        steps.append(np.append(*env.step(np.ones(2))[:2]))
+    np.testing.assert_allclose(*steps, atol=1e-5)
+
+
+@pytest.mark.parametrize("name", ["Hopper", "Walker2d", "Ant", "Humanoid"])
+def test_a_subclass_of_a_v3_task_can_use_and_replace_the_terms_of_its_reward(name):
+    task = getattr(importlib.import_module(f"gym.envs.mujoco.{name.lower()}_v3"), f"{name}Env")
+
+    class Costly(task):
+        healthy_reward, done = 0.0, True
+
+        def control_cost(self, action):
+            return super().control_cost(action) + 7
+
+    costly, usual = Costly(), task()
+    steps = []
+    for env in (costly, usual):
+        env.seed(0)
+        env.reset()
+        steps.append(env.step(np.full(env.action_space.shape, 0.1)))
+    assert steps[0][1] == pytest.approx(steps[1][1] - usual.healthy_reward - 7)
+    assert (steps[0][2], steps[1][2], usual.done) == (True, False, False)
+
+
+@pytest.mark.parametrize("computed", [False, True])
+def test_ant_v3_shows_its_contact_forces_to_a_subclass(computed):
+    from gym.envs.mujoco.ant_v3 import AntEnv
+
+    env = AntEnv(contact_forces=computed)
+    env.reset()
+    for _ in range(20):
+        obs = env.step(np.zeros(8))[0]
+    assert env.contact_forces.ravel().tolist() == obs[27:].tolist()
+    assert (env.contact_cost > 0) == computed
+
+
+def test_a_subclass_that_observes_in_float32_has_such_a_space():
+    class Narrow(HopperEnv):
+        def _get_obs(self):
+            return super()._get_obs().astype(np.float32)
+
+    assert (Narrow().observation_space.dtype, HopperEnv().observation_space.dtype) == (np.float32, np.float64)
 
 
 def test_a_subclass_that_changes_its_frame_skip_is_paid_for_its_speed():

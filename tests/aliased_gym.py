@@ -249,6 +249,108 @@ def test_a_monitors_folder_is_scored_but_not_uploaded():
         gym.upload("runs/first")
 
 
+@pytest.mark.skipif(IS_OLD_GYM, reason="gym 0.15 had dropped it too")
+def test_a_subclass_of_time_limit_can_ask_whether_it_is_past_the_limit():
+    env = gym.wrappers.TimeLimit(gym.make("CartPole-v0").unwrapped, 2)
+    env.reset()
+    assert [(env.step(0)[2], env._past_limit()) for _ in range(2)] == [(False, False), (True, True)]
+
+
+def test_a_subclass_of_a_vector_env_can_step_its_envs_itself():
+    class Once(gym.vector.SyncVectorEnv):
+        def step_wait(self):
+            for index, (env, action) in enumerate(zip(self.envs, self._actions)):
+                self.observations[index], self._rewards[index], self._dones[index], _ = env.step(action)
+            return self.observations, self._rewards, self._dones, []
+
+    results = []
+    for kind in (Once, gym.vector.SyncVectorEnv):
+        envs = kind([lambda: gym.make("CartPole-v0")] * 2)
+        envs.seed(0)
+        envs.reset()
+        results.append(np.column_stack(envs.step([0, 1])[:3]))
+        assert envs._rewards.tolist() == [1, 1]
+    np.testing.assert_allclose(*results, rtol=1e-6)
+
+
+def test_scaled_pictures_in_a_space_of_bytes_are_refused():
+    class Scaled(Counter):
+        observation_space = gym.spaces.Box(0, 255, (1,), np.uint8)
+
+        def _reset(self):
+            return np.full(1, 0.5)
+
+    gym.register("Scaled-v0", entry_point=Scaled)
+    with pytest.raises(Exception, match="fractions below 1"):
+        gym.make("Scaled-v0").reset()
+
+
+def test_an_env_that_declares_another_space_than_it_observes_is_left_to_its_script():
+    class Sloppy(Counter):
+        observation_space = gym.spaces.Box(0, 1, (28,))
+
+    gym.register("Sloppy-v0", entry_point=Sloppy)
+    env = gym.make("Sloppy-v0")
+    assert np.shape(env.reset()) == np.shape(env.step([0])[0]) != env.observation_space.shape
+
+
+@pytest.mark.parametrize("value", [2.0, property(lambda self: 2.0)])
+def test_a_constant_that_a_subclass_defines_changes_the_physics(value):
+    from gym.envs.classic_control import AcrobotEnv
+
+    envs = type("Heavy", (AcrobotEnv,), {"LINK_MASS_2": value})(), AcrobotEnv(), AcrobotEnv()
+    envs[1].LINK_MASS_2 = 2.0
+    for env in envs:
+        env.seed(0)
+        env.reset()
+    of_class, of_object, usual = (env.step(0)[0].tolist() for env in envs)
+    assert of_class == of_object != usual
+
+
+def test_a_subclass_of_a_classic_task_decides_what_is_observed_and_what_is_the_goal():
+    from gym.envs.classic_control import AcrobotEnv, PendulumEnv
+
+    class Blind(PendulumEnv):
+        def _get_obs(self):
+            return super()._get_obs()[:2]
+
+    class Easy(AcrobotEnv):
+        def _terminal(self):
+            return True
+
+    blind, easy = Blind(), Easy()
+    assert blind.reset().shape == blind.step([0.0])[0].shape == (2,)
+    easy.reset()
+    assert easy.step(0)[1:3] == (0, True)
+
+
+def test_a_cartpole_with_a_reset_of_its_own_is_paid_for_the_last_step_of_every_episode():
+    from gym.envs.classic_control import CartPoleEnv
+
+    class Falling(CartPoleEnv):
+        def reset(self):
+            self.state, self.steps_beyond_done = [0, 0, 1, 0], None
+
+    env = Falling()
+    for _ in range(2):
+        env.reset()
+        assert env.step(0)[1:3] == (1, True)
+
+
+def test_a_subclass_of_the_monitor_can_reset_by_its_parts():
+    class Own(gym.wrappers.Monitor):
+        def reset(self):
+            self._before_reset()
+            self._after_reset(self.env.reset())
+
+    env = Own(Counter(), "watched", video_callable=False)
+    env.reset()
+    while not env.step([1.0])[2]:
+        pass
+    env.close()
+    assert env.get_episode_rewards() == [3]
+
+
 @pytest.mark.skipif(IS_OLD_GYM, reason="gym 0.15 has its own")
 def test_a_second_registry_is_apart_from_the_first():
     registry = gym.envs.registration.EnvRegistry()

@@ -97,6 +97,26 @@ def test_the_first_fetch_tasks_move_as_they_are_told(env_id):
 
 
 @needs_robotics
+@pytest.mark.parametrize("env_id", ["FetchPushDense-v1", "HandReach-v0", "HandManipulatePenRotate-v0"])
+def test_the_registry_lists_the_robotics_tasks(env_id):
+    (spec,) = [it for it in gym.envs.registry.all() if it.id == env_id]
+    assert spec._entry_point.split(":")[0].split(".")[-1] == "robotics"
+    assert spec.max_episode_steps == gym.make(env_id).spec.max_episode_steps
+
+
+@needs_robotics
+def test_the_hand_tasks_can_be_made_from_their_classes():
+    from gym.envs.robotics.hand import manipulate, reach
+
+    envs = reach.HandReachEnv(), gym.make("HandReach-v0"), manipulate.HandEggEnv("ignore", "xyz", "sparse")
+    for env in envs:
+        env.reset()
+    own, registered, egg = (env.step(np.ones(20)) for env in envs)
+    np.testing.assert_allclose(own[0]["observation"], registered[0]["observation"], atol=1e-6)
+    assert (egg[0]["desired_goal"].shape, egg[2], envs[2].target_position) == ((7,), False, "ignore")
+
+
+@needs_robotics
 def test_a_subclass_of_a_fetch_task_has_the_old_api():
     from gym.envs.robotics import utils
     from gym.envs.robotics.fetch.push import FetchPushEnv

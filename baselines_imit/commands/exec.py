@@ -12,6 +12,7 @@ from typing import NamedTuple, Sequence
 
 from baselines_imit.commands.parsing import say
 from baselines_imit.compat import CHOICES, install_aliases
+from baselines_imit.compat.stand_ins import forget
 from baselines_imit.runtime import mpi
 from baselines_imit.runtime.errors import UserError
 
@@ -67,7 +68,7 @@ def _put_first(folder: Path) -> None:
         loaded = getattr(module, "__file__", None) if name.isidentifier() and name != "__main__" else None
         own = loaded and name != "baselines_imit" and PathFinder.find_spec(name, [str(folder)])
         if own and own.loader is not None and own.origin != loaded:
-            del sys.modules[name]
+            forget(name)
 
 
 def _check_exists(name: str) -> None:

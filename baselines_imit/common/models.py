@@ -230,5 +230,6 @@ def impala_cnn_lstm(nlstm: int = 256, pixel_max: float = 255) -> Recurrent:
     return Recurrent(impala_cnn(pixel_max=pixel_max), nlstm, layer_norm=False)
 
 
-def build_impala_cnn(unscaled_images: Tensor, depths: Sequence[int] = (16, 32, 32)) -> Tensor:
+def build_impala_cnn(unscaled_images: Tensor, depths: Sequence[int] = (16, 32, 32), **conv_kwargs: Any) -> Tensor:
+    """As in baselines, `conv_kwargs` have no effect, and the last layer has 256 units."""
     return impala_cnn(depths)(unscaled_images)

@@ -24,6 +24,7 @@ _MODULES = {
     "common.filters": [_FILTERS],
     "common.mpi_fork": [f"{_OURS}.mpi_fork:mpi_fork"],
     "common.running_stat": [f"{_FILTERS}:RunningStat"],
+    "ddpg.memory": ["baselines_imit.ddpg.memory"],
     "deepq.replay_buffer": ["stable_baselines.common.buffers"],
 }
 # A module that is still there, and where the names that it has lost are.

@@ -4,37 +4,38 @@ from __future__ import annotations
 
 import importlib
 import importlib.util
-import math
 from pathlib import Path
 from typing import Any
 
-from baselines_imit.compat import early_gym, old_mujoco
-from baselines_imit.compat.early_gym.base_classes import serve_underscored
-from baselines_imit.compat.stand_ins import add, supply
-from baselines_imit.envs import classic_control, make
+from baselines_imit.compat import early_gym, old_classic_control, old_mujoco
+from baselines_imit.compat.stand_ins import add, is_installed
+from baselines_imit.envs import make
 from baselines_imit.runtime import tasks
-from baselines_imit.runtime.errors import UnknownEnvError, UserError
+from baselines_imit.runtime.env_api import OldApi
+from baselines_imit.runtime.env_layers import layers
+from baselines_imit.runtime.errors import UnknownEnvError
 from baselines_imit.runtime.gym import IS_OLD_GYM, gym, registered_kwargs
 from baselines_imit.runtime.tasks import TaskSpec
 
 _TIME_LIMIT_TAG = "wrapper_config.TimeLimit.max_episode_steps"
-_CLASSIC_MODULES = {
-    "acrobot": "AcrobotEnv",
-    "cartpole": "CartPoleEnv",
-    "continuous_mountain_car": "Continuous_MountainCarEnv",
-    "mountain_car": "MountainCarEnv",
-    "pendulum": "PendulumEnv",
-}
+_MANIPULATED = (
+    *("Block", "BlockFull", "BlockRotateParallel", "BlockRotateXYZ", "BlockRotateZ"),
+    *("Egg", "EggFull", "EggRotate", "Pen", "PenFull", "PenRotate"),
+)
+# Names, their version and their time limit.
+_ROBOTICS = [
+    (["FetchPickAndPlace", "FetchPush", "FetchReach", "FetchSlide"], 1, 50),
+    (["HandReach"], 0, 50),
+    ([f"HandManipulate{it}" for it in _MANIPULATED], 0, 100),
+]
 
 
 def install() -> None:
     importlib.import_module("gym.wrappers")  # gym 0.15 does not import it by itself
     early_gym.install()
     _install_registry()
-    _share_constants(classic_control.CartPoleEnv.__base__)
+    old_classic_control.install()
     old_mujoco.install()
-    if not IS_OLD_GYM:
-        _supply_classic_control()
 
 
 class _Registry(dict):
@@ -65,7 +66,19 @@ def _all_specs() -> list[TaskSpec]:
     for spec in (*tasks.BUILT_IN.values(), *_atari_specs()):
         for env_id in {spec.id, spec.id.replace("-v2", "-v1")}:
             specs[env_id] = TaskSpec(**{**vars(spec), "id": env_id})
-    return list(specs.values())
+    return list({**{spec.id: spec for spec in _robotics_specs()}, **specs}.values())
+
+
+def _robotics_specs() -> list[TaskSpec]:
+    """Those of gym 0.15. Their library is not imported until one of them is made."""
+    if not is_installed("gymnasium_robotics"):
+        return []
+    return [
+        TaskSpec(f"{name}{reward}-v{version}", f"gym.envs.robotics:{name}Env", limit, None)
+        for names, version, limit in _ROBOTICS
+        for name in names
+        for reward in ("", "Dense")
+    ]
 
 
 def _atari_specs() -> list[TaskSpec]:
@@ -80,10 +93,15 @@ def _atari_specs() -> list[TaskSpec]:
 
 
 def _make(id: Any, **kwargs: Any) -> Any:
+    """gym never compared an observation with its space, and some envs declare another one than they give."""
     try:
-        return make(id, **kwargs)
+        env = make(id, **kwargs)
     except UnknownEnvError as error:
         raise gym.error.UnregisteredEnv(str(error)) from None
+    for layer in layers(env):
+        if isinstance(layer, OldApi):
+            layer.checks_shapes = False
+    return env
 
 
 def _install_registry() -> None:
@@ -119,31 +137,3 @@ def _install_registry() -> None:
     add(TaskSpec, nondeterministic=False, trials=100)
     for kind in (TaskSpec,) if IS_OLD_GYM else (TaskSpec, registration.EnvSpec):
         add(kind, tags=property(lambda spec: {_TIME_LIMIT_TAG: spec.max_episode_steps}))
-
-
-def _share_constants(classic_task: Any) -> None:
-    """Scripts vary a task by setting `gravity` or `length` on it, which must reach the env inside that steps it."""
-
-    def get(task: Any, name: str) -> Any:
-        if name.startswith("_"):
-            raise AttributeError(name)
-        return getattr(task._env, name)
-
-    def put(task: Any, name: str, value: Any) -> None:
-        inner = vars(task).get("_env")
-        if isinstance(getattr(inner, name, None), (int, float)):
-            if isinstance(task, classic_control.Continuous_MountainCarEnv) and name != "goal_velocity":
-                raise UserError(f"{name} is fixed in {type(task).__name__}. Give your own env a step() that uses it.")
-            setattr(inner, name, value)
-        object.__setattr__(task, name, value)
-
-    add(classic_task, __getattr__=get, __setattr__=put)
-
-
-def _supply_classic_control() -> None:
-    classes = {name: getattr(classic_control, name) for name in _CLASSIC_MODULES.values()}
-    supply("gym.envs.classic_control", **classes)
-    for module, name in _CLASSIC_MODULES.items():
-        serve_underscored(classes[name])
-        supply(f"gym.envs.classic_control.{module}", **{name: classes[name]})
-    add(gym.envs.classic_control.pendulum, angle_normalize=lambda x: (x + math.pi) % (2 * math.pi) - math.pi)

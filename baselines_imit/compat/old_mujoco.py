@@ -14,6 +14,7 @@ from baselines_imit.compat.early_gym.base_classes import serve_underscored
 from baselines_imit.compat.mujoco_py import MjSim
 from baselines_imit.compat.mujoco_xml import load_own_model
 from baselines_imit.compat.stand_ins import OFFERED, add, after_import, offer, stand_in, supply
+from baselines_imit.envs import mujoco_v3
 from baselines_imit.envs.mujoco_task import MujocoTask
 from baselines_imit.envs.mujoco_view import FRAME_SIZE
 from baselines_imit.envs.task import Task
@@ -27,7 +28,7 @@ __all__ = ["MujocoEnv", "install"]
 def convert_observation_to_space(observation: Any) -> Space:
     if isinstance(observation, dict):
         return spaces.Dict([(key, convert_observation_to_space(part)) for key, part in observation.items()])
-    return spaces.Box(-np.inf, np.inf, np.shape(observation), np.float64)
+    return spaces.Box(-np.inf, np.inf, np.shape(observation), np.result_type(np.asarray(observation), np.float32))
 
 
 def mass_center(model: Any, sim: MjSim) -> float:
@@ -161,7 +162,7 @@ def _to_inherit_from(task: Any) -> type:
 
         def do_simulation(self, ctrl: Any, n_frames: int) -> None:
             self.model, self.data = self.sim.model, self.sim._data
-            if self.contact_forces or self.classical_rk4:
+            if not self.steps_plainly:
                 return task.do_simulation(self, ctrl, n_frames)
             return super().do_simulation(ctrl, n_frames)
 
@@ -177,10 +178,20 @@ def _to_inherit_from(task: Any) -> type:
             _, *outcome = task.step(self, action)
             return (self._get_obs(), *outcome)
 
+    if task is mujoco_v3.AntEnv:
+        _show_contact_forces(Inheritable)
     Inheritable.__name__ = Inheritable.__qualname__ = task.__name__
     Inheritable.__module__ = "gym.envs.mujoco"
     serve_underscored(Inheritable)
     return Inheritable
+
+
+def _show_contact_forces(ant: Any) -> None:
+    """In gym's Ant-v3 that name is the clipped forces [bodies, 6], and in ours the switch that computes them."""
+    ant.computes_forces = False
+    ant.contact_forces = property(
+        lambda task: task._clipped_forces().reshape(-1, 6), lambda task, on: setattr(task, "computes_forces", on)
+    )
 
 
 def _accept_batches_of_one(task: Any) -> None:
@@ -269,5 +280,8 @@ def _offer_robotics() -> None:
     for module, task in fetch_tasks.items():
         offer(f"{package}.fetch.{module}", f".old_robotics:Fetch{task}Env")
     offer(f"{package}.hand")
-    offer(f"{package}.hand.manipulate", ".old_robotics:quat_from_angle_and_axis")
+    offer(f"{package}.hand_env", ".old_robotics:HandEnv")
+    offer(f"{package}.hand.reach", ".old_robotics:HandReachEnv goal_distance")
+    manipulation = "ManipulateEnv HandBlockEnv HandEggEnv HandPenEnv quat_from_angle_and_axis"
+    offer(f"{package}.hand.manipulate", f".old_robotics:{manipulation}")
     OFFERED[f"{package}.utils"] = lambda: import_extra("gymnasium_robotics.utils.mujoco_py_utils", "robotics", package)

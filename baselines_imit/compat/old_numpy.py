@@ -14,10 +14,10 @@ import numpy as np
 from baselines_imit.compat import old_scalars, ragged
 from baselines_imit.compat.stand_ins import (
     OFFERED,
-    add_to_builtin,
     after_import,
     borrow,
     rename_keywords,
+    set_on_builtin,
 )
 
 __all__ = ["install", "old_names"]
@@ -52,7 +52,13 @@ _RENAMED = {
     "unicode_": "str_",
 }
 # Scripts import NumPy's public names from these too.
-_INNER_MODULES = ("numpy.core", "numpy.core.numeric", "numpy.core.numerictypes", "numpy.core.fromnumeric")
+_INNER_MODULES = (
+    "numpy.core",
+    "numpy.core.numeric",
+    "numpy.core.numerictypes",
+    "numpy.core.fromnumeric",
+    "numpy.lib.npyio",
+)
 _PARTS_OF_LIB = ("arraypad", "arraysetops", "function_base", "index_tricks", "shape_base", "twodim_base", "type_check")
 _SCALAR_TYPES = {
     "int": [np.int8, np.int16, np.int32, np.int64],
@@ -109,7 +115,7 @@ def install() -> None:
             OFFERED[f"numpy.lib.{name}"] = lambda: np
         for name in _INNER_MODULES:
             after_import(name, lambda module: borrow(module, np))
-        add_to_builtin(np.ndarray, tostring=np.ndarray.tobytes, ptp=lambda a, *args, **how: np.ptp(a, *args, **how))
+        set_on_builtin(np.ndarray, tostring=np.ndarray.tobytes, ptp=lambda a, *args, **how: np.ptp(a, *args, **how))
         np.set_printoptions(legacy="1.25")  # scripts write str([x]) to files, and expect [1.5], not [np.float32(1.5)]
         old_scalars.widen_with_python_numbers()
     if _VERSION >= "2.2.0":

@@ -16,7 +16,7 @@ import tokenize
 from importlib.machinery import SourceFileLoader
 from typing import Any, Callable, NamedTuple
 
-from baselines_imit.compat.stand_ins import add, add_to_builtin, after_import
+from baselines_imit.compat.stand_ins import add, after_import, set_on_builtin
 
 __all__ = ["install", "with_async_renamed"]
 
@@ -42,7 +42,7 @@ def _safe_repr(value: Any, context: Any, maxlevels: Any, level: int, sort_dicts:
 
 
 def _restore_elements(module: Any) -> None:
-    add_to_builtin(module.Element, getchildren=lambda element: list(element), getiterator=module.Element.iter)
+    set_on_builtin(module.Element, getchildren=lambda element: list(element), getiterator=module.Element.iter)
     add(module.ElementTree, getiterator=module.ElementTree.iter)
 
 

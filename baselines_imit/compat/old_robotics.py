@@ -9,8 +9,11 @@ from baselines_imit.runtime.gym import gym, to_gym_space
 from baselines_imit.runtime.imports import import_extra
 
 __all__ = ["FetchEnv", "FetchPickAndPlaceEnv", "FetchPushEnv", "FetchReachEnv", "FetchSlideEnv", "RobotEnv"]
+__all__ += ["HandBlockEnv", "HandEggEnv", "HandEnv", "HandPenEnv", "HandReachEnv", "ManipulateEnv"]
 
 _ROBOT_ARGUMENTS = ("model_path", "initial_qpos", "n_actions", "n_substeps")
+_TARGET = ("target_position", "target_rotation")
+_HAND = "shadow_dexterous_hand"
 
 
 def _theirs(module: str, name: str) -> Any:
@@ -45,15 +48,21 @@ def _with_old_api(name: str, new: Any, positional: tuple[str, ...]) -> Any:
     return type(name, (new, gym.GoalEnv), {"__module__": "gym.envs.robotics", **methods})
 
 
-def _task(module: str, name: str) -> Any:
-    return _with_old_api(name, _theirs(f"fetch.{module}", f"MujocoPy{name}"), ("reward_type",))
+def _task(module: str, name: str, positional: tuple[str, ...] = ("reward_type",)) -> Any:
+    return _with_old_api(name, _theirs(module, f"MujocoPy{name}"), positional)
 
 
-RobotEnv = _with_old_api("RobotEnv", _theirs("robot_env", "MujocoPyRobotEnv"), _ROBOT_ARGUMENTS)
-FetchEnv = _with_old_api("FetchEnv", _theirs("fetch.fetch_env", "MujocoPyFetchEnv"), ("model_path", "n_substeps"))
-FetchPickAndPlaceEnv = _task("pick_and_place", "FetchPickAndPlaceEnv")
-FetchPushEnv = _task("push", "FetchPushEnv")
-FetchReachEnv = _task("reach", "FetchReachEnv")
-FetchSlideEnv = _task("slide", "FetchSlideEnv")
+RobotEnv = _task("robot_env", "RobotEnv", _ROBOT_ARGUMENTS)
+FetchEnv = _task("fetch.fetch_env", "FetchEnv", ("model_path", "n_substeps"))
+FetchPickAndPlaceEnv = _task("fetch.pick_and_place", "FetchPickAndPlaceEnv")
+FetchPushEnv = _task("fetch.push", "FetchPushEnv")
+FetchReachEnv = _task("fetch.reach", "FetchReachEnv")
+FetchSlideEnv = _task("fetch.slide", "FetchSlideEnv")
+HandEnv = _task(f"{_HAND}.hand_env", "HandEnv", ("model_path", "n_substeps", "initial_qpos", "relative_control"))
+HandReachEnv = _task(f"{_HAND}.reach", "HandReachEnv", ("distance_threshold", "n_substeps", "relative_control"))
+ManipulateEnv = _task(f"{_HAND}.manipulate", "ManipulateEnv", ("model_path", *_TARGET, "target_position_range"))
+HandBlockEnv = _task(f"{_HAND}.manipulate_block", "HandBlockEnv", (*_TARGET, "reward_type"))
+HandEggEnv = _task(f"{_HAND}.manipulate_egg", "HandEggEnv", (*_TARGET, "reward_type"))
+HandPenEnv = _task(f"{_HAND}.manipulate_pen", "HandPenEnv", (*_TARGET, "reward_type"))
 goal_distance = _theirs("fetch.fetch_env", "goal_distance")
-quat_from_angle_and_axis = _theirs("shadow_dexterous_hand.manipulate", "quat_from_angle_and_axis")
+quat_from_angle_and_axis = _theirs(f"{_HAND}.manipulate", "quat_from_angle_and_axis")

@@ -2,29 +2,16 @@
 
 from __future__ import annotations
 
-import ctypes
 from typing import Any, Callable
 
 import numpy as np
 
-from baselines_imit.compat.stand_ins import is_called_by_new_library
+from baselines_imit.compat.stand_ins import is_called_by_new_library, set_on_builtin
 
 __all__ = ["make_empty_arrays_false", "widen_with_python_numbers"]
 
 _NARROW_TYPES = (np.float16, np.float32, np.int8, np.int16, np.int32, np.uint8, np.uint16, np.uint32)
 _OPERATORS = ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "lshift")
-_WORDS_OF_A_CLASS = 32  # its C structure has its flags among these
-_IMMUTABLE = 1 << 8  # one of the flags
-
-
-def _replace_operator(kind: type, name: str, method: Callable[..., Any]) -> None:
-    """In a class that is written in C. Python calls an operator only if `setattr` put it there."""
-    words = (ctypes.c_ulong * _WORDS_OF_A_CLASS).from_address(id(kind))
-    flags = kind.__flags__
-    place = list(words).index(flags)
-    words[place] = flags & ~_IMMUTABLE
-    setattr(kind, name, method)
-    words[place] |= flags & _IMMUTABLE
 
 
 def _widening(kind: type, name: str) -> Callable[..., Any]:
@@ -43,11 +30,10 @@ def widen_with_python_numbers() -> None:
     """`np.float32(3) * 2.5` was a double, which Box2D needs, and `np.uint8(200) + 100` was 300."""
     names = [f"__{side}{name}__" for name in _OPERATORS for side in ("", "r")]
     for kind in _NARROW_TYPES:
-        for name in names:
-            _replace_operator(kind, name, _widening(kind, name))
+        set_on_builtin(kind, **{name: _widening(kind, name) for name in names})
 
 
 def make_empty_arrays_false() -> None:
     """`if value == []` makes one of a NumPy number, as in baselines' HER until late 2018."""
     usual = np.ndarray.__bool__
-    _replace_operator(np.ndarray, "__bool__", lambda array: array.size > 0 and usual(array))
+    set_on_builtin(np.ndarray, __bool__=lambda array: array.size > 0 and usual(array))

@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import ctypes
 import functools
-import gc
 import importlib
 import sys
 from importlib.machinery import ModuleSpec, PathFinder
@@ -21,7 +20,6 @@ __all__ = [
     "WAITING",
     "StandIn",
     "add",
-    "add_to_builtin",
     "after_import",
     "borrow",
     "extend",
@@ -31,6 +29,7 @@ __all__ = [
     "not_supplied",
     "offer",
     "rename_keywords",
+    "set_on_builtin",
     "stand_in",
     "supply",
     "view",
@@ -43,6 +42,9 @@ _NEW_LIBRARIES = {
     *("baselines_imit", "gym", "gymnasium", "matplotlib", "numpy", "pandas", "scipy", "sklearn", "torch", "wandb"),
     *("keras", "tensorboard", "tensorflow", "tensorflow_probability", "tf2onnx", "tf_keras", "tf_slim"),
 }
+_WORDS_OF_A_CLASS = 32  # its C structure has its flags among these
+_IMMUTABLE, _MADE_AT_RUN_TIME = 1 << 8, 1 << 9  # the flags that `setattr` looks at, from Python 3.10 and before it
+_WRITABILITY = _IMMUTABLE | _MADE_AT_RUN_TIME
 
 
 def not_supplied(name: str) -> str:
@@ -135,11 +137,16 @@ def add(owner: Any, **attributes: Any) -> None:
             setattr(owner, name, value)
 
 
-def add_to_builtin(kind: type, **methods: Any) -> None:
-    """`add` for a class that is written in C, such as ndarray, which refuses `setattr`."""
-    (attributes,) = gc.get_referents(vars(kind))  # the dict behind its read-only view
-    attributes.update(methods)
-    ctypes.pythonapi.PyType_Modified(ctypes.py_object(kind))
+def set_on_builtin(kind: type, **methods: Any) -> None:
+    """`setattr` for a class that is written in C, such as ndarray, which refuses it. Operators can be set too."""
+    words = (ctypes.c_ulong * _WORDS_OF_A_CLASS).from_address(id(kind))
+    flags = kind.__flags__
+    place = list(words).index(flags)
+    locked = flags & _WRITABILITY
+    words[place] = flags & ~_WRITABILITY | _MADE_AT_RUN_TIME
+    for name, method in methods.items():
+        setattr(kind, name, method)
+    words[place] = words[place] & ~_WRITABILITY | locked
 
 
 def borrow(module: Any, *lenders: Any) -> None:

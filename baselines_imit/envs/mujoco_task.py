@@ -154,8 +154,12 @@ class FreeBodyTask(MujocoTask):
         self.contact_forces, self.classical_rk4 = contact_forces, classical_rk4
 
     @property
+    def computes_forces(self) -> bool:
+        return self.contact_forces
+
+    @property
     def steps_plainly(self) -> bool:
-        return not (self.contact_forces or self.classical_rk4)
+        return not (self.computes_forces or self.classical_rk4)
 
     def set_state(self, qpos: np.ndarray, qvel: np.ndarray) -> None:
         self.qpos[:] = qpos
@@ -169,7 +173,7 @@ class FreeBodyTask(MujocoTask):
                 self._runge_kutta()
         else:
             super().do_simulation(ctrl, n_frames)
-        if self.contact_forces:
+        if self.computes_forces:
             mujoco.mj_rnePostConstraint(self.model, self.data)
 
     def _runge_kutta(self) -> None:

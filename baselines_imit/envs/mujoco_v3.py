@@ -32,10 +32,6 @@ def _inside(values: Any, bounds: tuple[float, float]) -> bool:
     return bool(np.all((bounds[0] < values) & (values < bounds[1])))
 
 
-def _effort(action: Any) -> float:
-    return float(np.square(action).sum())
-
-
 def _motion_in_the_plane(before: np.ndarray, after: np.ndarray, seconds: float) -> dict[str, float]:
     (x, y), (x_velocity, y_velocity) = after.tolist(), ((after - before) / seconds).tolist()
     return {
@@ -47,20 +43,52 @@ def _motion_in_the_plane(before: np.ndarray, after: np.ndarray, seconds: float) 
     }
 
 
-class _Health:
-    """The reward for staying up, and the termination for falling."""
+class _Task(MujocoTask):
+    """The attributes and methods have gym's names, since subclasses use and replace them."""
 
-    def __init__(self, reward: float, terminates: bool) -> None:
-        self.reward, self.terminates = float(reward), terminates
+    _ctrl_cost_weight: float
+    _reset_noise_scale: float
+    _exclude_current_positions_from_observation: bool
+    _current_positions = 1  # how many of the first entries of qpos say where the body is
 
-    def outcome(self, is_healthy: bool) -> tuple[float, bool]:
-        """(reward, whether the episode terminates)."""
-        if self.terminates:
-            return self.reward, not is_healthy
-        return self.reward if is_healthy else 0.0, False
+    @property
+    def reset_noise(self) -> float:
+        return self._reset_noise_scale
+
+    @reset_noise.setter
+    def reset_noise(self, scale: float) -> None:
+        self._reset_noise_scale = scale
+
+    def control_cost(self, action: Any) -> float:
+        return self._ctrl_cost_weight * float(np.square(action).sum())
+
+    def _observed_positions(self) -> np.ndarray:
+        return self.qpos[self._current_positions :] if self._exclude_current_positions_from_observation else self.qpos
+
+    def observe(self) -> np.ndarray:
+        return np.concatenate((self._observed_positions(), self.qvel))
 
 
-class Walker2dEnv(MujocoTask):
+class _TaskWithHealth(_Task):
+    """It has a reward for staying up, and a termination for falling."""
+
+    _healthy_reward: float
+    _terminate_when_unhealthy: bool
+
+    @property
+    def is_healthy(self) -> bool:
+        raise NotImplementedError
+
+    @property
+    def healthy_reward(self) -> float:
+        return self._healthy_reward if self._terminate_when_unhealthy or self.is_healthy else 0.0
+
+    @property
+    def done(self) -> bool:
+        return bool(self._terminate_when_unhealthy) and not self.is_healthy
+
+
+class Walker2dEnv(_TaskWithHealth):
     """Reward: weighted forward speed + healthy reward - weighted |action|^2."""
 
     def __init__(
@@ -76,15 +104,15 @@ class Walker2dEnv(MujocoTask):
         exclude_current_positions_from_observation: bool = True,
     ) -> None:
         self._forward_reward_weight, self._ctrl_cost_weight = forward_reward_weight, ctrl_cost_weight
-        self._health = _Health(healthy_reward, terminate_when_unhealthy)
+        self._healthy_reward, self._terminate_when_unhealthy = float(healthy_reward), terminate_when_unhealthy
         self._healthy_z_range = _checked("healthy_z_range", healthy_z_range)
         self._healthy_angle_range = _checked("healthy_angle_range", healthy_angle_range)
-        self.reset_noise = reset_noise_scale
-        self._first_observed = 1 if exclude_current_positions_from_observation else 0
+        self._reset_noise_scale = reset_noise_scale
+        self._exclude_current_positions_from_observation = exclude_current_positions_from_observation
         super().__init__(xml_file, frame_skip=4)
 
     def observe(self) -> np.ndarray:
-        return np.concatenate((self.qpos[self._first_observed :], clip(self.qvel, 10.0)))
+        return np.concatenate((self._observed_positions(), clip(self.qvel, 10.0)))
 
     @property
     def is_healthy(self) -> bool:
@@ -93,9 +121,8 @@ class Walker2dEnv(MujocoTask):
 
     def step(self, action: Any) -> Step:
         speed = self.run_forward(action)
-        healthy_reward, done = self._health.outcome(self.is_healthy)
-        reward = self._forward_reward_weight * speed + healthy_reward - self._ctrl_cost_weight * _effort(action)
-        return self.observe(), reward, done, {"x_position": self.position(), "x_velocity": speed}
+        reward = self._forward_reward_weight * speed + self.healthy_reward - self.control_cost(action)
+        return self.observe(), reward, self.done, {"x_position": self.position(), "x_velocity": speed}
 
 
 class HopperEnv(Walker2dEnv):
@@ -132,7 +159,7 @@ class HopperEnv(Walker2dEnv):
         return super().is_healthy and _inside(self.state_vector()[2:], self._healthy_state_range)
 
 
-class HalfCheetahEnv(MujocoTask):
+class HalfCheetahEnv(_Task):
     """Reward: weighted forward speed - weighted |action|^2. Only the time limit ends an episode."""
 
     normal_velocities = True
@@ -146,22 +173,21 @@ class HalfCheetahEnv(MujocoTask):
         exclude_current_positions_from_observation: bool = True,
     ) -> None:
         self._forward_reward_weight, self._ctrl_cost_weight = forward_reward_weight, ctrl_cost_weight
-        self.reset_noise = reset_noise_scale
-        self._first_observed = 1 if exclude_current_positions_from_observation else 0
+        self._reset_noise_scale = reset_noise_scale
+        self._exclude_current_positions_from_observation = exclude_current_positions_from_observation
         super().__init__(xml_file, frame_skip=5)
-
-    def observe(self) -> np.ndarray:
-        return np.concatenate((self.qpos[self._first_observed :], self.qvel))
 
     def step(self, action: Any) -> Step:
         speed = self.run_forward(action)
-        run, control = self._forward_reward_weight * speed, -self._ctrl_cost_weight * _effort(action)
+        run, control = self._forward_reward_weight * speed, -self.control_cost(action)
         info = {"x_position": self.position(), "x_velocity": speed, "reward_run": run, "reward_ctrl": control}
         return self.observe(), run + control, False, info
 
 
-class SwimmerEnv(MujocoTask):
+class SwimmerEnv(_Task):
     """Reward: weighted forward speed - weighted |action|^2. Only the time limit ends an episode."""
+
+    _current_positions = 2
 
     def __init__(
         self,
@@ -172,26 +198,24 @@ class SwimmerEnv(MujocoTask):
         exclude_current_positions_from_observation: bool = True,
     ) -> None:
         self._forward_reward_weight, self._ctrl_cost_weight = forward_reward_weight, ctrl_cost_weight
-        self.reset_noise = reset_noise_scale
-        self._first_observed = 2 if exclude_current_positions_from_observation else 0
+        self._reset_noise_scale = reset_noise_scale
+        self._exclude_current_positions_from_observation = exclude_current_positions_from_observation
         super().__init__(xml_file, frame_skip=4)
-
-    def observe(self) -> np.ndarray:
-        return np.concatenate((self.qpos[self._first_observed :], self.qvel))
 
     def step(self, action: Any) -> Step:
         before = self.qpos[:2].copy()
         self.do_simulation(action, self.frame_skip)
         motion = _motion_in_the_plane(before, self.qpos[:2], self.dt)
         forward = self._forward_reward_weight * motion["x_velocity"]
-        terms = {"reward_fwd": forward, "reward_ctrl": -self._ctrl_cost_weight * _effort(action)}
+        terms = {"reward_fwd": forward, "reward_ctrl": -self.control_cost(action)}
         return self.observe(), sum(terms.values()), False, {**terms, **motion, "forward_reward": forward}
 
 
-class AntEnv(FreeBodyTask):
+class AntEnv(_TaskWithHealth, FreeBodyTask):
     """Reward: forward speed + healthy reward - weighted |action|^2 - weighted |clipped contact forces|^2."""
 
     normal_velocities = True
+    _current_positions = 2
 
     def __init__(
         self,
@@ -208,18 +232,22 @@ class AntEnv(FreeBodyTask):
         classical_rk4: bool = False,
     ) -> None:
         self._ctrl_cost_weight, self._contact_cost_weight = ctrl_cost_weight, contact_cost_weight
-        self._health = _Health(healthy_reward, terminate_when_unhealthy)
+        self._healthy_reward, self._terminate_when_unhealthy = float(healthy_reward), terminate_when_unhealthy
         self._healthy_z_range = _checked("healthy_z_range", healthy_z_range)
         self._contact_force_range = _checked("contact_force_range", contact_force_range)
-        self.reset_noise = reset_noise_scale
-        self._first_observed = 2 if exclude_current_positions_from_observation else 0
+        self._reset_noise_scale = reset_noise_scale
+        self._exclude_current_positions_from_observation = exclude_current_positions_from_observation
         super().__init__(xml_file, contact_forces, classical_rk4)
 
     def _clipped_forces(self) -> np.ndarray:
         return np.clip(self.forces, *self._contact_force_range)
 
+    @property
+    def contact_cost(self) -> float:
+        return self._contact_cost_weight * squared(self._clipped_forces())
+
     def observe(self) -> np.ndarray:
-        return np.concatenate((self.qpos[self._first_observed :], self.qvel, self._clipped_forces()))
+        return np.concatenate((self._observed_positions(), self.qvel, self._clipped_forces()))
 
     @property
     def is_healthy(self) -> bool:
@@ -230,18 +258,20 @@ class AntEnv(FreeBodyTask):
         before = self.body_position("torso")[:2].copy()
         self.do_simulation(action, self.frame_skip)
         motion = _motion_in_the_plane(before, self.body_position("torso")[:2], self.dt)
-        healthy_reward, done = self._health.outcome(self.is_healthy)
         terms = {
             "reward_forward": motion["x_velocity"],
-            "reward_ctrl": -self._ctrl_cost_weight * _effort(action),
-            "reward_contact": -self._contact_cost_weight * squared(self._clipped_forces()),
-            "reward_survive": healthy_reward,
+            "reward_ctrl": -self.control_cost(action),
+            "reward_contact": -self.contact_cost,
+            "reward_survive": self.healthy_reward,
         }
-        return self.observe(), sum(terms.values()), done, {**terms, **motion, "forward_reward": motion["x_velocity"]}
+        info = {**terms, **motion, "forward_reward": motion["x_velocity"]}
+        return self.observe(), sum(terms.values()), self.done, info
 
 
-class HumanoidEnv(FreeBodyTask):
+class HumanoidEnv(_TaskWithHealth, FreeBodyTask):
     """Reward: weighted speed of the centre of mass + healthy reward - the costs of the action and of contacts."""
+
+    _current_positions = 2
 
     def __init__(
         self,
@@ -261,21 +291,27 @@ class HumanoidEnv(FreeBodyTask):
         self._forward_reward_weight, self._ctrl_cost_weight = forward_reward_weight, ctrl_cost_weight
         self._contact_cost_weight = contact_cost_weight
         self._contact_cost_range = _checked("contact_cost_range", contact_cost_range)
-        self._health = _Health(healthy_reward, terminate_when_unhealthy)
+        self._healthy_reward, self._terminate_when_unhealthy = float(healthy_reward), terminate_when_unhealthy
         self._healthy_z_range = _checked("healthy_z_range", healthy_z_range)
-        self.reset_noise = reset_noise_scale
-        self._first_observed = 2 if exclude_current_positions_from_observation else 0
+        self._reset_noise_scale = reset_noise_scale
+        self._exclude_current_positions_from_observation = exclude_current_positions_from_observation
         super().__init__(xml_file, contact_forces, classical_rk4)
 
     def observe(self) -> np.ndarray:
         bodies = (self.data.cinert.ravel(), self.data.cvel.ravel())
-        return np.concatenate(
-            (self.qpos[self._first_observed :], self.qvel, *bodies, self.data.qfrc_actuator, self.forces)
-        )
+        return np.concatenate((self._observed_positions(), self.qvel, *bodies, self.data.qfrc_actuator, self.forces))
 
     @property
     def is_healthy(self) -> bool:
         return _inside(self.qpos.item(2), self._healthy_z_range)
+
+    def control_cost(self, action: Any) -> float:
+        """Of the action that was applied last. MuJoCo 2.1 clipped it in place."""
+        return self._ctrl_cost_weight * squared(np.clip(self.ctrl, *self.model.actuator_ctrlrange.T))
+
+    @property
+    def contact_cost(self) -> float:
+        return float(np.clip(self._contact_cost_weight * squared(self.forces), *self._contact_cost_range))
 
     def _centre_of_mass(self) -> np.ndarray:
         return self.model.body_mass @ self.data.xipos[:, :2] / self.model.body_mass.sum()
@@ -284,13 +320,11 @@ class HumanoidEnv(FreeBodyTask):
         before = self._centre_of_mass()
         self.do_simulation(action, self.frame_skip)
         motion = _motion_in_the_plane(before, self._centre_of_mass(), self.dt)
-        healthy_reward, done = self._health.outcome(self.is_healthy)
-        applied = np.clip(self.ctrl, *self.model.actuator_ctrlrange.T)  # MuJoCo 2.1 clipped the action in place
-        impact = np.clip(self._contact_cost_weight * squared(self.forces), *self._contact_cost_range)
         terms = {
             "reward_linvel": self._forward_reward_weight * motion["x_velocity"],
-            "reward_quadctrl": -self._ctrl_cost_weight * squared(applied),
-            "reward_alive": healthy_reward,
-            "reward_impact": -float(impact),
+            "reward_quadctrl": -self.control_cost(action),
+            "reward_alive": self.healthy_reward,
+            "reward_impact": -self.contact_cost,
         }
-        return self.observe(), sum(terms.values()), done, {**terms, **motion, "forward_reward": terms["reward_linvel"]}
+        info = {**terms, **motion, "forward_reward": terms["reward_linvel"]}
+        return self.observe(), sum(terms.values()), self.done, info

@@ -83,6 +83,8 @@ class OldApi(gym.Env):
     A reward of None counts as 0, and is marked by `info['no_reward']`.
     """
 
+    checks_shapes = True
+
     def __init__(self, env: Env) -> None:
         if is_vector_env(env):
             raise UserError(
@@ -112,7 +114,9 @@ class OldApi(gym.Env):
     def reset(self, **kwargs: Any) -> np.ndarray:
         result = self.env.reset(**{**self._reset_kwargs, **kwargs})
         self._reset_kwargs = {}
-        obs = self._checked(result[0] if self._comes_with_info(result) else result)
+        obs = result[0] if self._comes_with_info(result) else result
+        if self.checks_shapes:
+            self._checked(obs)
         spaces.over_parts(self._check_not_scaled, self.observation_space, obs)
         return obs
 
@@ -145,7 +149,7 @@ class OldApi(gym.Env):
             if np.size(reward) != 1:
                 raise self._fault(f"a reward of shape {np.shape(reward)}, not one number")
             reward = float(np.asarray(reward).item())
-        return self._checked(obs), reward, bool(terminated or truncated), info
+        return self._checked(obs) if self.checks_shapes else obs, reward, bool(terminated or truncated), info
 
     def _checked(self, obs: Any) -> Any:
         try:

@@ -55,7 +55,8 @@ np.int, gym.wrappers.Monitor, gym.upload, U.huber_loss
 
 
 def test_a_script_gets_its_words_its_folder_and_its_exit_status():
-    write("work/yaml.py", "own = True")  # named like a module that run.py has loaded
+    write("work/yaml/__init__.py", "from yaml.nodes import own")  # named like modules that run.py has loaded
+    write("work/yaml/nodes.py", "own = True")
     script = """
 import json, sys, yaml, baselines.run, baselines_imit.run
 assert yaml.own and baselines.run is baselines_imit.run and "tensorflow" not in sys.modules

@@ -12,7 +12,7 @@ import sys
 from typing import Any, Callable
 
 from baselines_imit.common.tf_util import flattenallbut0
-from baselines_imit.compat.early_baselines import trained
+from baselines_imit.compat.early_baselines import callers, spare_keywords, trained
 from baselines_imit.compat.early_baselines.imported import IMPORTED, LAYERS
 from baselines_imit.compat.stand_ins import after_import, extend, offer, rename_keywords
 from baselines_imit.runtime import mpi
@@ -23,6 +23,10 @@ _HERE, _OURS = ".early_baselines", "baselines_imit"
 _POLICIES, _SMALL, _ATARI = f"{_HERE}.policies", f"{_HERE}.small_parts", f"{_HERE}.atari"
 _FILTERS, _RUNNING_STAT = f"{_HERE}.filters", f"{_HERE}.filters:RunningStat"
 _A2C_UTILS = [f"{_OURS}.common.a2c_util", f"{_OURS}.common.layers:conv_to_fc ortho_init", f"{_HERE}.activated:conv fc"]
+_NETWORK_KEYWORDS = {
+    *("num_layers", "num_hidden", "activation", "layer_norm", "nlstm", "convs"),
+    *("value_network", "normalize_observations", "estimate_q"),
+}
 _OF_OUR_COMMANDS = {"iteration_steps", "model_kwargs", "store_ckpt"}  # settings that baselines' acer and acktr lack
 _DDPG, _DDPG_LEARNER = f"{_HERE}.ddpg", f"{_OURS}.ddpg.ddpg_learner"
 
@@ -57,6 +61,7 @@ _NAMES = {
     "common.cmd_util": [f"{_ATARI}:make_atari_env"],
     "common.layers": [f"{_SMALL}:myadd my_explained_variance"],
     "common.misc_util": [f"{_SMALL}:SimpleMonitor unpack"],
+    "common.policies": [f"{_SMALL}:_normalize_clip_observation"],
     "common.tf_util": [f"{_HERE}.tf_util"],
     "common.vec_env": [f"{_OURS}.storage.video:tile_images"],
     "ddpg.ddpg": [f"{_DDPG}:DDPG", _DDPG_LEARNER],
@@ -84,6 +89,9 @@ def install() -> None:
         _take_old_keywords(path, new_by_old)
     after_import(f"{_OURS}.common.policies", _policy_from_an_env)
     after_import(f"{_OURS}.common.vec_env.subproc_vec_env", _fork_where_it_is_safe)
+    after_import(f"{_OURS}.common.policies", spare_keywords.ignore_in_build_policy)
+    for name in ("a2c", "ppo2", "trpo_mpi"):
+        after_import(f"{_OURS}.{name}.{name}", spare_keywords.ignore_in_learn)
     after_import(f"{_OURS}.a2c.a2c", lambda module: _early("a2c").take_early_arguments(module))
     after_import(f"{_OURS}.common.layers", lambda _: _early("activated").give_act_to_files_that_use_it())
     after_import(f"{_OURS}.ddpg.models", lambda module: _early("ddpg").choose_form(module))
@@ -96,7 +104,7 @@ def install() -> None:
     _also_in_its_other_form(
         "gail.run_mujoco", "gail.own_policy", lambda args, keywords: "env" in keywords or args[1:], "train"
     )
-    _also_in_its_other_form("ppo2.ppo2", "ppo2.own_model", lambda args, keywords: {"policy", "model_fn"} & keywords)
+    _also_in_its_other_form("ppo2.ppo2", "ppo2.own_model", _needs_ppo2_model)
     _also_in_its_other_form(
         "trpo_mpi.trpo_mpi",
         "trpo_mpi.own_policy",
@@ -137,6 +145,16 @@ def _also_in_its_other_form(
         setattr(module, function, call)
 
     after_import(f"{_OURS}.{name}", change)
+
+
+def _needs_ppo2_model(args: Any, keywords: set[str]) -> bool:
+    """Our own learner has other variable names and draws other random numbers, but it alone has our other settings."""
+    if {"policy", "model_fn"} & keywords:
+        return True
+    if not callers.counts_on_ppo2_model(sys._getframe(2).f_code.co_filename):
+        return False
+    learn = importlib.import_module(f"{_OURS}.ppo2.own_model").learn
+    return keywords <= {*inspect.signature(learn).parameters, *_NETWORK_KEYWORDS}
 
 
 def _fork_where_it_is_safe(module: Any) -> None:

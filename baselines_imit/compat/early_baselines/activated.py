@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import ast
 import functools
-import linecache
 import sys
 from typing import Any, Callable
 
 from baselines_imit.common import layers
+from baselines_imit.compat.early_baselines.callers import gives_act
 from baselines_imit.runtime.tf import Tensor, tf
 
 __all__ = ["conv", "fc", "give_act_to_files_that_use_it"]
@@ -38,25 +37,13 @@ def conv(
     return act(_CONV(x, scope, nf=nf, rf=rf, stride=stride, pad=pad, init_scale=init_scale, one_dim_bias=True))
 
 
-@functools.lru_cache(maxsize=None)
-def _gives_act(path: str) -> bool:
-    """Whether this source file gives `act` to `fc` or `conv` anywhere, as an output layer had to."""
-    try:
-        tree = ast.parse("".join(linecache.getlines(path)))
-    except SyntaxError:
-        return False
-    calls = [node for node in ast.walk(tree) if isinstance(node, ast.Call)]
-    ours = [it for it in calls if getattr(it.func, "id", getattr(it.func, "attr", "")) in ("fc", "conv")]
-    return any(keyword.arg == "act" for call in ours for keyword in call.keywords)
-
-
 def give_act_to_files_that_use_it() -> None:
-    """A call without `act` looks the same in both forms, so the rest of the caller's file decides."""
+    """A call without `act` looks the same in both forms."""
 
     def either(last: Callable[..., Tensor], early: Callable[..., Tensor]) -> Callable[..., Tensor]:
         @functools.wraps(last)
         def layer(*args: Any, **kwargs: Any) -> Tensor:
-            is_early = "act" in kwargs or _gives_act(sys._getframe(1).f_code.co_filename)
+            is_early = "act" in kwargs or gives_act(sys._getframe(1).f_code.co_filename)
             return (early if is_early else last)(*args, **kwargs)
 
         return layer

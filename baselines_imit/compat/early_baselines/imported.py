@@ -54,6 +54,11 @@ IMPORTED = {
     "common.cmd_util": _ENVS,
     "common.models": [LAYERS],
     "common.plot_util": ["baselines_imit.logger:read_csv read_json"],
+    "common.policies": [
+        f"{_COMMON}:tf_util",
+        f"{_COMMON}.tf_util:adjust_shape",
+        f"{_COMMON}.models:get_network_builder",
+    ],
     "ddpg.ddpg": [*_SHARED, *_DDPG],
     "deepq.deepq": [*_SHARED, *_DEEPQ],
     "deepq.replay_buffer": [f"{_COMMON}.segment_tree:MinSegmentTree SumSegmentTree"],

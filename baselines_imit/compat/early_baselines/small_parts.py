@@ -11,9 +11,11 @@ import numpy as np
 
 from baselines_imit import logger
 from baselines_imit.common.a2c_util import gradient_add, q_explained_variance
+from baselines_imit.common.mpi_running_mean_std import RunningMeanStd
 from baselines_imit.envs import seeding
 from baselines_imit.runtime.env_api import Step, Wrapper
 from baselines_imit.runtime.gym import Env, gym, spaces
+from baselines_imit.runtime.tf import Tensor, tf
 
 __all__ = [
     "IdentityEnv",
@@ -21,6 +23,7 @@ __all__ = [
     "OutputFormat",
     "ProfileKV",
     "SimpleMonitor",
+    "_normalize_clip_observation",
     "env_shortname",
     "my_explained_variance",
     "myadd",
@@ -112,3 +115,9 @@ class IdentityEnv(gym.Env):
     def step(self, action: Any) -> Step:
         reward = float(action == self.state)
         return self.reset(), reward, False, {}
+
+
+def _normalize_clip_observation(x: Tensor, clip_range: Sequence[float] = (-5.0, 5.0)) -> tuple[Tensor, RunningMeanStd]:
+    """Forks that copy `build_policy` import it."""
+    rms = RunningMeanStd(shape=x.shape.as_list()[1:])
+    return tf.clip_by_value(rms.standardize(x, clip=None), min(clip_range), max(clip_range)), rms

@@ -155,23 +155,36 @@ class Monitor(gym.Wrapper):
     def reset(self, **kwargs: Any) -> Any:
         if not self.enabled:
             return self.env.reset(**kwargs)
-        self.stats_recorder.before_reset()
+        self._before_reset()
         obs = self.env.reset(**kwargs)
-        self.stats_recorder.after_reset(obs)
-        self._start_episode()
+        self._after_reset(obs)
         return obs
 
     def step(self, action: Any) -> Step:
         if not self.enabled:
             return self.env.step(action)
-        self.stats_recorder.before_step(action)
+        self._before_step(action)
         obs, reward, done, info = self.env.step(action)
-        self.stats_recorder.after_step(obs, reward, done, info)
+        return obs, reward, self._after_step(obs, reward, done, info), info
+
+    # Subclasses call and replace these four.
+    def _before_reset(self) -> None:
+        self.stats_recorder.before_reset()
+
+    def _after_reset(self, observation: Any) -> None:
+        self.stats_recorder.after_reset(observation)
+        self._start_episode()
+
+    def _before_step(self, action: Any) -> None:
+        self.stats_recorder.before_step(action)
+
+    def _after_step(self, observation: Any, reward: float, done: bool, info: dict[str, Any]) -> bool:
+        self.stats_recorder.after_step(observation, reward, done, info)
         if done and self._autoreset:
             self._start_episode()
         else:
             self.video_recorder.capture_frame()
-        return obs, reward, done, info
+        return done
 
     def _start_episode(self) -> None:
         self.reset_video_recorder()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from copy import deepcopy
 from typing import Any, Callable, Sequence
 
 import numpy as np
@@ -134,13 +135,30 @@ class _OnVecEnv(VectorEnv):
 
 
 class SyncVectorEnv(_OnVecEnv):
-    """Observations are always copies."""
+    """Observations are always copies. It keeps the last step in the attributes that subclasses with a loop use."""
 
     def __init__(
         self, env_fns: Sequence[Any], observation_space: Space = None, action_space: Space = None, copy: bool = True
     ) -> None:
         super().__init__(DummyVecEnv(env_fns), observation_space, action_space)
-        self.envs = self._venv.envs
+        self.env_fns, self.envs, self.copy = env_fns, self._venv.envs, copy
+        self.observations = utils.create_empty_array(self.single_observation_space, self.num_envs)
+        self._actions, self._rewards, self._dones = None, np.zeros(self.num_envs), np.zeros(self.num_envs, bool)
+
+    def reset_wait(self, **kwargs: Any) -> Any:
+        self._dones[:] = False
+        observations = super().reset_wait()
+        self.observations = deepcopy(observations)
+        return observations
+
+    def step_async(self, actions: Any) -> None:
+        self._actions = actions
+
+    def step_wait(self, **kwargs: Any) -> Any:
+        super().step_async(self._actions)
+        observations, rewards, dones, infos = super().step_wait()
+        self.observations, self._rewards[:], self._dones[:] = deepcopy(observations), rewards, dones
+        return observations, rewards, dones, infos
 
 
 class AsyncVectorEnv(_OnVecEnv):

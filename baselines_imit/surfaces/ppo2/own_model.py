@@ -1,4 +1,4 @@
-"""`ppo2.learn` for a script that brings a policy class, as until August 2018, or a `model_fn`. `exec` leads here."""
+"""`ppo2.learn` for a script with a policy class, as until August 2018, or that needs a `Model`. `exec` leads here."""
 
 from __future__ import annotations
 
@@ -37,6 +37,11 @@ def _minibatches(arrays: Sequence[np.ndarray], states: Any, count: int) -> Itera
         yield [*(array[rows[chosen].ravel()] for array in arrays), *([] if states is None else [states[chosen]])]
 
 
+def _log_episodes(prefix: str, episodes: Sequence[dict[str, float]]) -> None:
+    logger.logkv(f"{prefix}eprewmean", safemean([episode["r"] for episode in episodes]))
+    logger.logkv(f"{prefix}eplenmean", safemean([episode["l"] for episode in episodes]))
+
+
 def learn(
     *,
     env: Env,
@@ -44,6 +49,7 @@ def learn(
     policy: Any = None,
     network: Any = None,
     model_fn: Any = None,
+    eval_env: Env = None,
     seed: int | None = None,
     nsteps: int = 2048,
     ent_coef: float = 0.0,
@@ -58,6 +64,8 @@ def learn(
     cliprange: Any = 0.2,
     save_interval: int = 0,
     load_path: str | None = None,
+    init_fn: Callable[[], Any] | None = None,
+    update_fn: Callable[[int], Any] | None = None,
     mpi_rank_weight: float = 1,
     comm: Any = None,
     **network_kwargs: Any,
@@ -86,18 +94,26 @@ def learn(
     if load_path is not None:
         model.load(load_path)
     runner = Runner(env=env, model=model, nsteps=nsteps, gamma=gamma, lam=lam)
+    eval_runner = None if eval_env is None else Runner(env=eval_env, model=model, nsteps=nsteps, gamma=gamma, lam=lam)
     misc, loss = ("misc/", "loss/") if policy is None else ("", "")
     episodes: collections.deque[dict[str, float]] = collections.deque(maxlen=100)
+    eval_episodes = episodes.copy()
+    if init_fn is not None:
+        init_fn()
     updates, started = int(total_timesteps) // batch, time.monotonic()
     for update in range(1, updates + 1):
         rates = [it(1 - (update - 1) / updates) if callable(it) else it for it in (lr, cliprange)]
         *arrays, states, ended = runner.run()
         episodes.extend(ended)
+        if eval_runner is not None:
+            eval_episodes.extend(eval_runner.run()[-1])
         losses = [
             model.train(*rates, *minibatch)
             for _ in range(noptepochs)
             for minibatch in _minibatches(arrays, states, nminibatches)
         ]
+        if update_fn is not None:
+            update_fn(update)
         if update == 1 or update % log_interval == 0:
             _, returns, _, _, values, _ = arrays
             seconds = time.monotonic() - started
@@ -107,8 +123,9 @@ def learn(
             logger.logkv(f"{misc}explained_variance", explained_variance(values, returns))
             logger.logkv(f"{misc}time_elapsed", seconds)
             logger.logkv("fps", int(update * batch / seconds))
-            logger.logkv("eprewmean", safemean([episode["r"] for episode in episodes]))
-            logger.logkv("eplenmean", safemean([episode["l"] for episode in episodes]))
+            _log_episodes("", episodes)
+            if eval_runner is not None:
+                _log_episodes("eval_", eval_episodes)
             logger.dumpkvs()
         folder = logger.get_dir()
         if save_interval and (update == 1 or update % save_interval == 0) and folder and mpi.world().rank == 0:
