@@ -13,6 +13,7 @@ from baselines_imit.runtime.gym import Space
 
 SATURATED_ACCURACY = 0.995
 SATURATED_ROUNDS = 30
+RARE = 0.05  # an entry that changes in a smaller fraction of steps, such as a knee's contact force, may not be seen to
 
 
 def warn(text: str) -> None:
@@ -121,13 +122,21 @@ def check_observations(demonstrations: Demonstrations, ob_space: Space, seen: np
     widths = np.maximum(high - low, env_high - env_low)
     beyond = np.maximum(ob_space.low.ravel() - low, high - ob_space.high.ravel()) > 0.01 * widths + 1e-6
     apart = np.maximum(low - env_high, env_low - high) > 0.5 * widths + 1e-6
+    steps = sum(len(it.obs) for it in demonstrations.trajectories)
+    nonzero = np.sum([np.count_nonzero(it.obs, 0) for it in demonstrations.trajectories], 0)
+    often_in_demonstrations = nonzero.ravel() > RARE * steps
+    often_in_env = (seen.reshape(len(seen), -1) != low).mean(0) > RARE
     physics = (
         "They may come from another MuJoCo version: check Ant's and Humanoid's contact_forces, or record new ones."
     )
     problems = [
-        ((env_low == 0) & (env_high == 0) & (low < high), "are always 0 in the env but vary in", physics),
         (
-            (low == high) & (env_low < env_high) & (len(demonstrations) > 1),
+            (env_low == 0) & (env_high == 0) & (low < high) & often_in_demonstrations,
+            "are always 0 in the env but vary in",
+            physics,
+        ),
+        (
+            (low == high) & (env_low < env_high) & often_in_env & (len(demonstrations) > 1),
             "vary in the env but are constant in",
             physics,
         ),
@@ -138,3 +147,17 @@ def check_observations(demonstrations: Demonstrations, ob_space: Space, seen: np
             listed = ", ".join(map(str, np.flatnonzero(entries)[:5])) + (", ..." if entries.sum() > 5 else "")
             warn(f"{entries.sum()} observation entries ({listed}) {problem} the demonstrations. {remedy}")
             return
+
+
+def check_starts(demonstrations: Demonstrations, first: np.ndarray, second: np.ndarray) -> None:
+    """`first` and `second` are the observations at which the first two episodes of an evaluation start."""
+
+    def is_same(one: np.ndarray, other: np.ndarray) -> bool:
+        return one.size == other.size and np.allclose(one.ravel(), other.ravel(), rtol=1e-6, atol=0)
+
+    demonstrated = (it.obs[0] for it in demonstrations.trajectories)
+    if all(map(is_same, (first, second), demonstrated)) and not is_same(first, second):
+        warn(
+            "the evaluation's first episodes start where the demonstrations do, which can flatter the score. "
+            "Give `evaluate` or `record` another --seed, such as 1000."
+        )

@@ -17,6 +17,7 @@ import numpy as np
 from baselines_imit import logger, registry
 from baselines_imit.common.vec_env import VecVideoRecorder
 from baselines_imit.demos import rollout
+from baselines_imit.engine import advice
 from baselines_imit.engine.discriminator.reward_file import load_reward
 from baselines_imit.engine.learner import Learner
 from baselines_imit.envs.raw import as_vec_env
@@ -211,6 +212,10 @@ def _score(plan: Plan, model: Learner, env: Env, render: bool = False) -> rollou
     score = rollout.evaluate(
         model.agent.actor(), env, plan.settings.num_eval, watchers=[rollout.show] if render else []
     )
+    settings: Any = model.settings
+    if plan.trains and settings.uses_demonstrations:
+        first, second = (next(rollout.play(model.agent.actor(), env, seed))[0] for seed in (0, 1))
+        advice.check_starts(settings.demonstrations, np.asarray(first), np.asarray(second))
     logger.info(f"The model scores {score}.")
     return score
 

@@ -4,13 +4,14 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import CARTPOLE_DEMONSTRATIONS
+from helpers import CARTPOLE_DEMONSTRATIONS, ROOT
 
 from baselines_imit import Trajectory, envs, load_demonstrations, logger, run
 from baselines_imit.commands.train import plan_from
 from baselines_imit.demos import save_demonstrations
 from baselines_imit.demos.trajectory import Demonstrations
 from baselines_imit.engine import advice
+from baselines_imit.envs.seeding import Box
 from baselines_imit.ppo2 import ppo2
 
 
@@ -116,3 +117,26 @@ def test_warnings_name_a_remedy_and_stop_nothing(warned, monkeypatch):
     ranges, saturated = warnings_of(f"--env=CartPole-v1 --expert_trajs_path=far --max_iters=9 --max_kl=1e-4 {no_bonus}")
     assert "another range" in ranges
     assert "Raise gradient_penalty" in saturated
+
+
+@pytest.mark.parametrize("rare_in", ["demonstrations", "env"])
+@pytest.mark.parametrize(("touching", "warnings"), [(2, 0), (20, 1)])
+def test_a_force_that_is_rarely_felt_is_no_sign_of_other_physics(warned, rare_in, touching, warnings):
+    never, sometimes = np.zeros((100, 1)), (np.arange(100) < touching)[:, None] * 1.0
+    demonstrated, seen = (sometimes, never) if rare_in == "demonstrations" else (never, sometimes)
+    demonstrations = Demonstrations([Trajectory(demonstrated, np.zeros(99))] * 2)
+    advice.check_observations(demonstrations, Box(-9, 9, (1,)), seen)
+    assert len(warned) == warnings
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("flag", "warnings"), [("--seed=0", 1), ("--compact", 1), ("--seed=1000", 0)])
+def test_an_evaluation_on_the_demonstrated_starts_is_pointed_out(warned, flag, warnings):
+    run.main(["record", str(ROOT / "data" / "Reacher-v2" / "expert"), "--episodes=4", "--out=demos", flag])
+    run.main(["--alg=bc", "--env=Reacher-v2", "--expert_trajs_path=demos", "--max_iters=1", "--num_eval=2"])
+    assert sum("start where the demonstrations do" in text for text in warned) == warnings
+
+
+def test_a_task_with_one_start_has_no_other_to_evaluate_on(warned):
+    advice.check_starts(Demonstrations([Trajectory(np.ones((2, 1)), np.zeros(1))]), np.ones(1), np.ones(1))
+    assert warned == []
