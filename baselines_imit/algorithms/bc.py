@@ -84,7 +84,7 @@ class CloningLearner(Learner):
         agent = Agent(env, settings)
         self.pairs = settings.expert_pairs(agent.venv.observation_space, agent.venv.action_space)
         self.cloner = Cloner(agent, settings, self.pairs.obs)
-        super().__init__(agent, settings, len(self.cloner.training))
+        super().__init__(agent, settings, self.cloner.samples_per_epoch)
         self.shared_parts.add(cloner=self.cloner, losses=Attribute(self, "losses"))
 
     @classmethod
@@ -110,7 +110,7 @@ class CloningLearner(Learner):
                     raise StoppedByCallback
 
             row = self.cloner.epoch(self.pairs.acts, self.fraction_left, before_step if on_step else None)
-        self.uncounted_steps = len(self.cloner.training)
+        self.uncounted_steps = self.cloner.samples_per_epoch
         self.losses = np.vstack([self.losses.reshape(-1, 2), [row["bc_loss"], row.get("bc_holdout_loss", np.nan)]])
         return row
 
@@ -144,16 +144,21 @@ def tuned(situation: Situation) -> dict[str, Any]:
 
 
 def ho_ermon_2016(situation: Situation) -> dict[str, Any]:
-    """The baseline of the GAIL paper."""
-    classic = situation.task in ("CartPole", "MountainCar", "Acrobot")
-    minibatches = 1_001 if classic else 10_001 if situation.task == "Reacher" else 20_001
+    """The baseline of the GAIL paper. It validates so seldom that the policy it keeps has often overfitted."""
+    minibatches, between_validations = {
+        "CartPole": (1_000, 100),
+        "MountainCar": (1_000, 100),
+        "Acrobot": (1_000, 100),
+        "Reacher": (10_000, 500),
+    }.get(situation.task, (20_000, 1_000))
     return {
         "network": mlp(num_hidden=100, num_layers=2),
         "data_subsample_freq": situation.ho_ermon_subsampling,
         "total_timesteps": 128 * minibatches,
         "bc_lr": 1e-3,
         "bc_holdout": 0.3,
-        "log_interval": 100,
+        "bc_epoch_length": between_validations,
+        "bc_keep_most_accurate": True,
     }
 
 

@@ -72,6 +72,12 @@ class CloningSettings(DemonstrationSettings, ActorCriticSettings):
         at_least=1,
         aliases=["bc_pre_num_epochs"],
     )
+    bc_epoch_length: int | None = setting(
+        None, "An epoch is this many minibatches, drawn with replacement. None: one pass over the data.", at_least=1
+    )
+    bc_keep_most_accurate: bool = setting(
+        False, "With discrete actions, keep the first epoch with the fewest wrong actions, not that of the least loss."
+    )
 
     pretrained: bool = setting(
         False, "Clone the demonstrations first. Their observation statistics then stay fixed.", main=True
@@ -117,6 +123,8 @@ class CloningSettings(DemonstrationSettings, ActorCriticSettings):
         reasons = super().without_effect(action_space)
         if not spaces.is_box(action_space):
             reasons.update(dict.fromkeys(["bc_loss", "pretrain_std"], "the actions are not continuous"))
+        else:
+            reasons["bc_keep_most_accurate"] = "the actions are continuous, so the least error always decides"
         if not self.pretrained:
             reasons.update(dict.fromkeys(["pretrain_std", "pretrain_warmup"], "there is no pre-training"))
         if not self.clones:
@@ -147,12 +155,12 @@ def cloning_losses(agent: Agent, settings: CloningSettings, actions: Tensor) -> 
     total = loss - settings.bc_ent_coef * entropy
     if settings.bc_l2:
         total += settings.bc_l2 * tf.add_n([tf.nn.l2_loss(weights) for weights in agent.trainable("pi")])
-    misfit = error if spaces.is_box(ac_space) else neglogp
+    misfit = error if spaces.is_box(ac_space) or settings.bc_keep_most_accurate else neglogp
     return {"total": total, "loss": loss, "error": error, "entropy": entropy, "misfit": misfit}
 
 
 def count_epochs(settings: CloningSettings, pairs: int) -> int:
-    minibatches = math.ceil(pairs * (1 - settings.bc_holdout) / settings.bc_batch_size)
+    minibatches = settings.bc_epoch_length or math.ceil(pairs * (1 - settings.bc_holdout) / settings.bc_batch_size)
     return settings.bc_num_epochs or min(max(10, math.ceil(DEFAULT_MINIBATCHES / minibatches)), 1000)
 
 
@@ -188,6 +196,11 @@ class Cloner:
         self.training, self.held_out = holdout_split(len(obs), self.settings.bc_holdout, self.rng)
         self._spread = obs.std(0, dtype=np.float64) if self.settings.bc_noise else None
 
+    @property
+    def samples_per_epoch(self) -> int:
+        length = self.settings.bc_epoch_length
+        return len(self.training) if length is None else length * self.settings.bc_batch_size
+
     def forget_best(self) -> None:
         self.best: dict[str, Any] = {"misfit": None, "weights": None, "epochs_since": 0}
 
@@ -217,7 +230,7 @@ class Cloner:
             obs = obs + settings.bc_noise * self._spread * self.rng.standard_normal(obs.shape)
         stepsize, rows = value_at(settings.bc_lr, fraction_left), []
         inputs, targets = self.agent.inputs(obs), acts[self.training]
-        for batch in shared_minibatches(len(obs), settings.bc_batch_size, self.rng):
+        for batch in shared_minibatches(len(obs), settings.bc_batch_size, self.rng, settings.bc_epoch_length):
             if before_step is not None:
                 before_step(self.training[batch])
             rows.append(self.driver.step([inputs[batch], targets[batch]], stepsize))

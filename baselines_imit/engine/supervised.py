@@ -18,13 +18,17 @@ from baselines_imit.runtime.tf import Tensor, tf
 __all__ = ["action_error", "chunks", "mean_over_chunks", "set_std", "shared_minibatches"]
 
 
-def shared_minibatches(size: int, batch_size: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
+def shared_minibatches(
+    size: int, batch_size: int, rng: np.random.Generator, count: int | None = None
+) -> Iterator[np.ndarray]:
     """This rank's rows of each minibatch in one shuffled epoch, which keeps the last, partial one.
 
+    With a `count`, the epoch is instead that many full minibatches, drawn with replacement.
     All ranks hold all the data and the same `rng`, so their number changes nothing but rounding and that last one.
     """
-    world, order = mpi.world(), rng.permutation(size)
-    for start in range(0, size, batch_size):
+    world = mpi.world()
+    order = rng.permutation(size) if count is None else rng.integers(size, size=count * batch_size)
+    for start in range(0, len(order), batch_size):
         rows = order[start : start + batch_size]
         yield np.resize(rows, math.ceil(len(rows) / world.size) * world.size)[world.rank :: world.size]
 

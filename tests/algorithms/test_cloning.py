@@ -14,6 +14,7 @@ from baselines_imit.bco import bco, files
 from baselines_imit.callbacks import CheckpointCallback
 from baselines_imit.common.cmd_util import make_vec_env
 from baselines_imit.demos import save_demonstrations
+from baselines_imit.runs.plan import make_plan
 
 
 def linear(noise=0.0, episodes=20):
@@ -66,6 +67,40 @@ def test_the_best_held_out_epoch_is_kept_and_patience_stops():
     assert model.iteration == np.argmin(errors) + 21
     kept = np.square(model.agent.actor().act(model.pairs.obs[held_out]) - model.pairs.acts[held_out]).mean()
     assert kept == pytest.approx(errors.min(), rel=1e-3)
+
+
+@pytest.mark.parametrize("episodes", [1, 20])
+def test_an_epoch_of_a_set_length_takes_that_many_full_minibatches(episodes):
+    settings = dict(bc_epoch_length=7, bc_batch_size=64, bc_holdout=0.3, seed=0)
+    model = bc.learn(expert_trajs_path=linear(episodes=episodes), total_timesteps=3 * 7 * 64, **settings)
+    assert (model.iteration, model.num_timesteps, model.cloner.driver.adam.t) == (3, 3 * 7 * 64, 3 * 7)
+    drawn = []
+    model.cloner.epoch(model.pairs.acts, 1.0, drawn.append)
+    assert np.shape(drawn) == (7, 64)
+    assert set(np.ravel(drawn)) <= set(model.cloner.training)
+
+
+def test_the_most_accurate_epoch_is_kept_on_request():
+    def kept_epoch_and_rows(folder, *flags):
+        command = "--alg=bc --env=CartPole-v0 --num_expert_trajs=2 --bc_holdout=0.5 --max_iters=30 --log_interval=1"
+        model = run.main([*command.split(), "--num_eval=0", f"--log_path={folder}", *flags])
+        return 29 - model.cloner.best["epochs_since"], read_progress(folder)
+
+    least_loss, rows = kept_epoch_and_rows("usual")
+    assert least_loss == np.argmin([row["bc_holdout_loss"] for row in rows])
+    most_accurate, rows = kept_epoch_and_rows("accurate", "--bc_keep_most_accurate")
+    assert most_accurate == np.argmin([row["bc_holdout_error"] for row in rows]) != least_loss
+
+
+@pytest.mark.parametrize(
+    ("task", "minibatches", "validations"),
+    [("CartPole-v0", 1000, 10), ("Reacher-v2", 10_000, 20), ("Hopper-v2", 20_000, 20)],
+)
+def test_the_gail_papers_cloning_validates_as_seldom_as_the_paper(task, minibatches, validations):
+    settings = make_plan({"alg": "bc", "env": task, "preset": "ho-ermon-2016"}).settings
+    assert settings.total_timesteps == minibatches * settings.bc_batch_size
+    assert settings.bc_epoch_length * validations == minibatches
+    assert settings.bc_keep_most_accurate
 
 
 def test_noise_flattens_the_policy():

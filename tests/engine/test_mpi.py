@@ -9,6 +9,7 @@ from helpers import EXPERT, TESTS, needs_mpi, read_monitor, read_progress, run_c
 pytestmark = needs_mpi
 
 
+@pytest.mark.slow
 def test_what_two_ranks_share_and_what_they_do_not():
     assert run_python(TESTS / "on_ranks.py", ranks=2).stdout.endswith("passed\n")
 
