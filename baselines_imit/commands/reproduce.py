@@ -28,6 +28,8 @@ from baselines_imit.studies.table import markdown_text
 USAGE = "run.py reproduce RECIPE [flags], where RECIPE is a name from --list or a YAML file"
 # For the estimate: seconds to start and score a run, a learner's for a step, and cloning's for a pair.
 START, LEARNER, PAIR = 12.0, 70e-6, 3e-6
+# Seed s learns from the episodes with seeds from 1000 (s + 1) on. Models are evaluated on those from 0 on.
+SEEDS_OF_A_RECORDING = 1000
 _ENV_FLAGS = EnvOptions.spellings()
 
 
@@ -87,8 +89,8 @@ def _run(recipe: Recipe, options: Options, folder: Path, collection: Path | None
     for it, plan in zip(planned, plans):
         if policies:
             episodes = max(other.cell.trajectories or 25 for other in everything if other.cell.task == it.cell.task)
-            flags, name = _recording(it, plan, episodes)
-            path = it.trial.settings["expert_trajs_path"] = folder / "demonstrations" / name
+            flags, path = _recording(it, plan, episodes, folder / "demonstrations")
+            it.trial.settings["expert_trajs_path"] = path
             if not path.exists() and not options.report_only:
                 record.main([str(policies[it.cell.task]), *flags, f"--out={path}"])
 
@@ -147,30 +149,32 @@ def _collect(recipe: Recipe, new: Results, collection: Path | None) -> Results:
 
 
 def _find_experts(recipe: Recipe, planned: Sequence[Planned], folder: Path) -> dict[str, Path]:
-    """A task's `expert_file` may go on inside the file, as in policy.h5/snapshots/iter0000480."""
-    policies = {}
+    """Of a task's `expert_file`s, the first that is there. It may go on inside the file, as in a.h5/snapshots/iter1."""
+    policies, files = {}, sorted(folder.rglob("*"))
     for task in dict.fromkeys(it.cell.task for it in planned):
         if "expert_file" not in recipe.tasks[task]:
             raise UserError(f"The recipe {recipe.name} names no expert_file for {task}. Leave --experts out.")
-        name, _, inside = recipe.tasks[task]["expert_file"].partition("/")
-        found = sorted(it for it in folder.rglob("*") if it.name == name)
+        wanted = dict(it.partition("/")[::2] for it in recipe.tasks[task]["expert_file"])
+        found = [path / inside for name, inside in wanted.items() for path in files if path.name == name]
         if not found:
             raise UserError(
-                f"There is no {name}, the expert for {task}, in or below {folder}. Check --experts, or name the other "
-                "tasks with --tasks."
+                f"There is no {' or '.join(wanted)}, the expert for {task}, in or below {folder}. Check --experts, or "
+                "name the other tasks with --tasks."
             )
-        policies[task] = found[0] / inside
+        policies[task] = found[0]
     return policies
 
 
-def _recording(planned: Planned, plan: Plan, episodes: int) -> tuple[list[str], str]:
-    """The flags of `record` for this run's demonstrations, and a file name that differs whenever they do."""
+def _recording(planned: Planned, plan: Plan, episodes: int, folder: Path) -> tuple[list[str], Path]:
+    """The flags of `record` for this run's demonstrations, and a file whose name differs whenever they do."""
     env_flags = [f"--{name}={value}" for name, value in plan.options.as_dict().items() if value and name in _ENV_FLAGS]
-    flags = [f"--env={plan.options.env}", *env_flags, f"--episodes={episodes}", "--stochastic"]
+    first_seed = SEEDS_OF_A_RECORDING * (planned.seed + 1)
+    flags = [f"--env={plan.options.env}", *env_flags, f"--episodes={episodes}", f"--seed={first_seed}", "--stochastic"]
     name = "-".join([safe_name(planned.cell.task), str(episodes), *(safe_name(it[2:]) for it in env_flags)])
-    if planned.clips_actions:
-        return flags, f"{name}.npz"
-    return [*flags, "--clip_actions=False"], f"{name}-unclipped.npz"
+    if not planned.clips_actions:
+        flags, name = [*flags, "--clip_actions=False"], f"{name}-unclipped"
+    shared = folder / f"{name}.npz"  # an earlier release recorded once for all seeds, and its runs resume on that
+    return flags, shared if shared.exists() else folder / f"{name}-seed={planned.seed}.npz"
 
 
 def _seconds(plan: Plan) -> float:

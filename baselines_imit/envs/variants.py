@@ -1,4 +1,4 @@
-"""Tasks that a source ran under a standard id, but had changed."""
+"""Tasks that a source ran under a standard id, but had changed, or that gym has withdrawn since."""
 
 from __future__ import annotations
 
@@ -6,9 +6,23 @@ from typing import Any
 
 import numpy as np
 
+from baselines_imit.envs import seeding
+from baselines_imit.envs.classic_control import AcrobotEnv
 from baselines_imit.envs.mujoco import HalfCheetahEnv
 
-__all__ = ["ForwardHalfCheetah"]
+__all__ = ["Acrobot", "ForwardHalfCheetah"]
+
+
+class Acrobot(AcrobotEnv):
+    """Acrobot-v0, which observes its angles in place of their cosines and sines. Give it `max_episode_steps=200`."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        high = np.array([np.pi, np.pi, *self.observation_space.high[4:]], np.float32)
+        self.observation_space = seeding.Box(-high, high, dtype=np.float32)
+
+    def observe(self) -> np.ndarray:
+        return self.state
 
 
 class ForwardHalfCheetah(HalfCheetahEnv):

@@ -235,7 +235,7 @@ def _parse_task(task: str, values: Mapping[str, Any], methods: Sequence[str], pa
     parsed: dict[str, Any] = {}
     for key, value in values.items():
         if key not in methods:
-            parsed[key] = str(value) if key == "expert_file" else _number(value)
+            parsed[key] = [str(it) for it in _listed(value)] if key == "expert_file" else _number(value)
         elif isinstance(value, dict) and "mean" not in value:
             parsed[key] = {int(count): published(score) for count, score in value.items()}
         else:

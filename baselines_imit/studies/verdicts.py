@@ -38,12 +38,13 @@ def _normalized(run: Record) -> float:
 
 
 def _on_one_scale(runs: Sequence[Record]) -> list[Record]:
-    """Each run records the return of the trajectories that it used. A task's expert is that of its largest set."""
-    by_task = collections.defaultdict(list)
+    """Each run records the return of the trajectories that it used. A task's expert is the mean of its largest sets."""
+    recordings: Any = collections.defaultdict(lambda: collections.defaultdict(set))  # returns, by task and size
     for run in runs:
         if run.get("expert") is not None:
-            by_task[run["task"]].append((run["trajectories"] or 0, run["expert"]))
-    return [run if run.get("expert") is None else {**run, "expert": max(by_task[run["task"]])[1]} for run in runs]
+            recordings[run["task"]][run["trajectories"] or 0].add(run["expert"])
+    experts = {task: float(np.mean(sorted(by_size[max(by_size)]))) for task, by_size in recordings.items()}
+    return [run if run.get("expert") is None else {**run, "expert": experts[run["task"]]} for run in runs]
 
 
 def _decimals(scores: Sequence[float]) -> int:

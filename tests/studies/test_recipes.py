@@ -15,7 +15,7 @@ from baselines_imit import envs, load_demonstrations, run
 from baselines_imit.bench.results import read_log
 from baselines_imit.commands import sweep
 from baselines_imit.commands.train import plan_from
-from baselines_imit.envs.variants import ForwardHalfCheetah
+from baselines_imit.envs.variants import Acrobot, ForwardHalfCheetah
 from baselines_imit.studies import agreement, results, verdicts
 from baselines_imit.studies import recipe as recipes
 from baselines_imit.studies.recipe import Published
@@ -90,6 +90,33 @@ def test_unclipped_actions_reach_the_demonstrations_and_the_score(capsys, evalua
     assert score == evaluate(model, "--stochastic", "--clip_actions=False")["return_mean"]
     assert score < evaluate(model, "--stochastic")["return_mean"]
     assert "not from the shipped data" in reproduce(capsys, "r.json", "--out=out", "--report_only")
+
+
+@pytest.mark.slow
+def test_each_seed_learns_from_episodes_of_its_own_that_no_evaluation_has(capsys, trained, monkeypatch):
+    monkeypatch.setattr(verdicts, "plot", lambda *_: False)
+    recipe = {
+        "version": 1,
+        "methods": {"BC": {"alg": "bc", "max_iters": 1, "max_episode_steps": 5}},
+        "runs": [{"trajectories": 2, "seeds": [0, 1]}],
+        "tasks": {"Reacher-v2": {"expert_file": ["absent.h5/inside", "expert"]}},
+    }
+    Path("r.json").write_text(json.dumps(recipe))
+    flags = ["r.json", f"--experts={ROOT / 'data' / 'Reacher-v2'}"]
+    reproduce(capsys, *flags, "--out=out")
+
+    files, env = sorted(Path("out/demonstrations").iterdir()), envs.make("Reacher-v2")
+    starts = [episode.obs[0].tobytes() for path in files for episode in load_demonstrations(path)]
+    for seed in range(50):
+        env.seed(seed)
+        starts.append(env.reset().tobytes())
+    assert len(set(starts)) == 2 * 2 + 50
+    assert len({it["expert"] for it in runs_in("out/results.json")}) == 2
+
+    Path("old/demonstrations").mkdir(parents=True)  # a folder that was begun with one recording for all seeds
+    shutil.copy(files[0], Path("old/demonstrations", files[0].name.replace("-seed=0", "")))
+    reproduce(capsys, *flags, "--out=old")
+    assert len({it["expert"] for it in runs_in("old/results.json")}) == 1
 
 
 def test_a_results_file_collects_seeds_and_spares_their_runs(capsys, refused, trained, monkeypatch):
@@ -221,6 +248,17 @@ def test_the_forks_half_cheetah_observes_its_position_and_has_no_control_cost():
     assert reward == pytest.approx(standard_reward + 0.6)
 
 
+def test_the_first_acrobot_observes_the_angles_of_the_second():
+    first, second = envs.make(Acrobot), envs.make("Acrobot-v1")
+    for env in (first, second):
+        env.seed(0)
+        env.reset()
+    for action in [0] * 5 + [2] * 5:
+        obs, later_obs = first.step(action)[0], second.step(action)[0]
+        assert obs.astype(np.float32) in first.observation_space
+        assert obs == pytest.approx([*np.arctan2(later_obs[[1, 3]], later_obs[[0, 2]]), *later_obs[4:]])
+
+
 def test_listing_and_a_dry_run_write_nothing(capsys):
     assert "ho-ermon-2016" in reproduce(capsys, "--list")
     flags = ["--dry-run", "--tasks=Hopper,Reacher-v2", "--methods=ppo2", "--budget=paper", "--merge_into=new.json"]
@@ -263,6 +301,6 @@ def test_faulty_flags_are_explained(refused):
 
 
 def test_all_data_sizes_of_a_task_share_one_expert():
-    runs = [{"task": "A", "trajectories": count, "expert": mean} for count, mean in ((1, -1.1), (10, -5.6))]
+    runs = [{"task": "A", "trajectories": count, "expert": mean} for count, mean in ((1, -1.1), (10, -5.0), (10, -6.0))]
     others = [{"task": "B", "trajectories": 1, "expert": 7.0}, {"task": "A", "trajectories": 0, "expert": None}]
-    assert [run["expert"] for run in verdicts._on_one_scale([*runs, *others])] == [-5.6, -5.6, 7.0, None]
+    assert [run["expert"] for run in verdicts._on_one_scale([*runs, *others])] == [-5.5, -5.5, -5.5, 7.0, None]
