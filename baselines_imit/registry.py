@@ -22,6 +22,7 @@ CLASSES = {
     "dagger": "dagger.Dagger",
     "gaifo": "gaifo.Gaifo",
     "trpo_mpi": "trpo.TrustRegionLearner",
+    "trpo_gae": "trpo_gae.TrpoGae",
     "ppo2": "ppo.PpoLearner",
     "copos": "copos.CoposLearner",
     "a2c": "a2c.A2c",

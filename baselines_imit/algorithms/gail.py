@@ -347,11 +347,25 @@ def ho_ermon_2016(situation: Situation) -> dict[str, Any]:
     }
 
 
+def openai_imitation(situation: Situation) -> dict[str, Any]:
+    """ho-ermon-2016 with the value function and the first weights of the paper's code."""
+    if situation.generator not in (None, "trpo_gae"):
+        raise UserError("The preset openai-imitation is for trpo_gae. With another generator, use ho-ermon-2016.")
+    return {
+        **ho_ermon_2016(situation),
+        "generator": "trpo_gae",
+        "whole_episodes": True,
+        "policy_network": mlp(num_hidden=100, num_layers=2, init="glorot"),
+        "classifier_network": mlp(num_hidden=100, num_layers=2, init="glorot"),
+    }
+
+
 PRESETS: dict[str, Preset] = {
     "tuned": tuned,
     "fast": fast,
     "bgail-2018": bgail_2018,
     "baselines-gail": baselines_gail,
     "ho-ermon-2016": ho_ermon_2016,
+    "openai-imitation": openai_imitation,
 }
 Gail.presets = PRESETS

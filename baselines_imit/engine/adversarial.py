@@ -45,7 +45,7 @@ class Generator(Protocol):
     """What the round needs of the learner that updates the policy. Every OnPolicyLearner has it.
 
     One that learns from a replay buffer also has `check_start`, `has_density`, and `recall(size, rng)`, which draws
-    Pairs from the buffer.
+    Pairs from the buffer. One that has `fit_baseline(reward)` is given the new reward after the discriminator's steps.
     """
 
     n_batch: int  # the env steps of one `train_on`, on this rank
@@ -112,6 +112,8 @@ class Adversary:
 
         metrics = self.named(np.mean(results, 0))
         self._saturation.note(metrics["generator_acc"], metrics["expert_acc"])
+        if hasattr(self.generator, "fit_baseline"):
+            self.generator.fit_baseline(None if settings.debug_use_ground_truth else self._training_reward)
         return metrics
 
     def reward(self, pairs: Pairs) -> np.ndarray:

@@ -43,6 +43,7 @@ class Batch:
     has_rewards: bool = True  # False if the env gave None, which is stored as 0
     memory: np.ndarray | None = None  # a recurrent policy's state before the first step; None for zeros
     last_infos: Sequence[dict[str, Any]] = ()  # of the steps that ended an episode
+    earlier_steps: np.ndarray | int = 0  # [num_env]: those that the first episodes took before this batch
 
     def task_rewards(self) -> np.ndarray:
         if not self.has_rewards:
@@ -57,6 +58,13 @@ class Batch:
     def starts(self) -> np.ndarray:
         """Where the step before, in this batch, ended an episode."""
         return np.vstack([np.zeros_like(self.dones[:1]), self.dones[:-1]])
+
+    @property
+    def steps_into_episode(self) -> np.ndarray:
+        """How many steps each episode had taken before this one."""
+        t = np.arange(len(self.obs))[:, None]
+        began = np.maximum.accumulate(np.where(self.starts, t, -self.earlier_steps), axis=0)
+        return t - began
 
     def pairs(self, timeouts_end: bool = True) -> Pairs:
         """Flattened, env by env."""
@@ -209,7 +217,7 @@ class Collector:
     ) -> Batch:
         next_obs = observations[1:].copy()
         terminated, truncated = np.zeros(rewards.shape, bool), np.zeros(rewards.shape, bool)
-        episodes = []
+        episodes, earlier_steps = [], self._lengths.copy()
         starts = [0] * self.venv.num_envs
         for t, env, info in endings:
             # Without the last observation nothing can be bootstrapped, so the end counts as terminal.
@@ -229,6 +237,7 @@ class Collector:
             self._lengths[env] += len(rewards) - start
         batch = Batch(observations[:-1], actions, rewards, next_obs, terminated, truncated, episodes)
         batch.last_infos = [info for _, _, info in endings]
+        batch.earlier_steps = earlier_steps
         self._check_finite(batch.obs, actions, rewards, next_obs)
         rollout.warn_if_endless(self.venv, int(self._lengths.max()))
         self._steps_taken += len(rewards)

@@ -157,12 +157,12 @@ class OnPolicyLearner(Learner):
         agent.update_statistics(obs)
         inputs = agent.inputs(obs)
         rewards = agent.normalizer.scale_rewards(rewards, batch.dones)
-        values, next_values = self._values(batch, inputs) if agent.pi.S is None else self._recurrent_values(batch)
+        values, next_values = self.values(batch, inputs) if agent.pi.S is None else self._recurrent_values(batch)
         terminated = batch.terminated if settings.bootstrap_timeouts else batch.dones
         advantages = gae(rewards, values, next_values, terminated, batch.truncated, settings.gamma, settings.lam)
         return Estimates(inputs, flatten(values), flatten(advantages), flatten(advantages + values).astype(np.float32))
 
-    def _values(self, batch: Batch, inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def values(self, batch: Batch, inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """V(obs) and V(next_obs), which is the next row's value except at the batch's end and at a time limit."""
         values = unflatten(self.agent.pi.value(inputs), self.agent.venv.num_envs)
         next_values, unknown = np.roll(values, -1, axis=0), batch.truncated.copy()

@@ -7,8 +7,9 @@ methods:
   BC: {alg: bc, preset: ho-ermon-2016}
   Clipped BC: {alg: bc, preset: ho-ermon-2016}
   GAIL: {alg: gail, preset: ho-ermon-2016}
+  GAIL with trpo_gae: {alg: gail, preset: openai-imitation}
   Tuned GAIL: {alg: gail, preset: tuned, num_env: 8, data_subsample_freq: 20}
-compare_with: {Clipped BC: BC, Tuned GAIL: GAIL}
+compare_with: {Clipped BC: BC, GAIL with trpo_gae: GAIL, Tuned GAIL: GAIL}
 runs:
   # The paper's table. It has seven runs of each small task and one of each other; a verdict needs three or more.
   - {budget: paper, method: BC, task: [CartPole-v0, MountainCar-v0], trajectories: [1, 4, 7, 10], seeds: [0, 1, 2, 3, 4, 5, 6, 7]}
@@ -22,6 +23,7 @@ runs:
   - {budget: paper, experts: given, method: GAIL, task: Acrobot-v0, trajectories: [1, 4, 7, 10], seeds: [0, 1, 2, 3, 4, 5, 6]}
   - {budget: paper, experts: given, method: BC, task: Humanoid-v2, trajectories: [80, 160, 240], seeds: [0, 1, 2, 3, 4, 5, 6, 7]}
   - {budget: paper, experts: given, method: GAIL, task: Humanoid-v2, trajectories: [80, 160, 240], seeds: [0, 1, 2]}
+  - {budget: paper, method: GAIL with trpo_gae, task: Ant-v2, trajectories: [25], seeds: [0, 1, 2]}
   # This project's rows beside it.
   - {budget: paper, method: Clipped BC, task: [HalfCheetah-v2, Hopper-v2, Walker2d-v2, Ant-v2], trajectories: [4, 25], seeds: [0, 1, 2, 3, 4, 5, 6, 7]}
   - {method: Tuned GAIL, task: [CartPole-v0, MountainCar-v0], trajectories: [1, 10], seeds: [0, 1, 2]}
@@ -37,12 +39,12 @@ rules:
     differs: >-
       Each seed records its own demonstrations from the paper's experts, with sampled actions, where the paper's runs of a
       task shared one recording.
-  - {experts: given, method: [BC, GAIL], settings: source, actions: unclipped}
+  - {experts: given, method: [BC, GAIL, GAIL with trpo_gae], settings: source, actions: unclipped}
   - task: Acrobot-v0
     set: {env: "baselines_imit.envs.variants:Acrobot", env_type: classic_control, max_episode_steps: 200}
     differs: gym has withdrawn Acrobot-v0, so it is rebuilt from Acrobot-v1 with the earlier observations and time limit.
   # The paper's experts observe contact forces, which are zero in the -v2 tasks.
-  - {experts: given, method: [BC, GAIL], task: Ant-v2, set: {env_kwargs: {contact_forces: True}}}
+  - {experts: given, method: [BC, GAIL, GAIL with trpo_gae], task: Ant-v2, set: {env_kwargs: {contact_forces: True}}}
   - {task: Humanoid-v2, set: {env_kwargs: {contact_forces: True}}}
   - method: [BC, Clipped BC]
     differs: >-
@@ -50,10 +52,11 @@ rules:
       validated.
   - method: Clipped BC
     differs: Clipped BC is BC with actions clipped to their bounds, in the demonstrations and in evaluation.
-  - {method: GAIL, set: {save_interval: 10}, differs: "GAIL's value function is fitted by Adam, not within a trust region."}
+  - {method: GAIL, differs: "GAIL's value function is fitted by Adam, not within a trust region."}
+  - {method: [GAIL, GAIL with trpo_gae], set: {save_interval: 10}}
   # Their episodes have one length, so 25 envs fill the batch with whole episodes too, in less time.
   - {method: GAIL, task: [HalfCheetah-v2, Reacher-v2], set: {num_env: 25, whole_episodes: False}}
-  - method: GAIL
+  - method: [GAIL, GAIL with trpo_gae]
     task: [Walker2d-v2, Ant-v2]
     set: {num_env: 25, whole_episodes: False}
     differs: >-
