@@ -158,7 +158,6 @@ def ho_ermon_2016(situation: Situation) -> dict[str, Any]:
         "bc_lr": 1e-3,
         "bc_holdout": 0.3,
         "bc_epoch_length": between_validations,
-        "bc_keep_most_accurate": True,
     }
 
 

@@ -75,9 +75,6 @@ class CloningSettings(DemonstrationSettings, ActorCriticSettings):
     bc_epoch_length: int | None = setting(
         None, "An epoch is this many minibatches, drawn with replacement. None: one pass over the data.", at_least=1
     )
-    bc_keep_most_accurate: bool = setting(
-        False, "With discrete actions, keep the first epoch with the fewest wrong actions, not that of the least loss."
-    )
 
     pretrained: bool = setting(
         False, "Clone the demonstrations first. Their observation statistics then stay fixed.", main=True
@@ -123,8 +120,6 @@ class CloningSettings(DemonstrationSettings, ActorCriticSettings):
         reasons = super().without_effect(action_space)
         if not spaces.is_box(action_space):
             reasons.update(dict.fromkeys(["bc_loss", "pretrain_std"], "the actions are not continuous"))
-        else:
-            reasons["bc_keep_most_accurate"] = "the actions are continuous, so the least error always decides"
         if not self.pretrained:
             reasons.update(dict.fromkeys(["pretrain_std", "pretrain_warmup"], "there is no pre-training"))
         if not self.clones:
@@ -155,7 +150,7 @@ def cloning_losses(agent: Agent, settings: CloningSettings, actions: Tensor) -> 
     total = loss - settings.bc_ent_coef * entropy
     if settings.bc_l2:
         total += settings.bc_l2 * tf.add_n([tf.nn.l2_loss(weights) for weights in agent.trainable("pi")])
-    misfit = error if spaces.is_box(ac_space) or settings.bc_keep_most_accurate else neglogp
+    misfit = error if spaces.is_box(ac_space) else neglogp
     return {"total": total, "loss": loss, "error": error, "entropy": entropy, "misfit": misfit}
 
 

@@ -80,16 +80,14 @@ def test_an_epoch_of_a_set_length_takes_that_many_full_minibatches(episodes):
     assert set(np.ravel(drawn)) <= set(model.cloner.training)
 
 
-def test_the_most_accurate_epoch_is_kept_on_request():
-    def kept_epoch_and_rows(folder, *flags):
-        command = "--alg=bc --env=CartPole-v0 --num_expert_trajs=2 --bc_holdout=0.5 --max_iters=30 --log_interval=1"
-        model = run.main([*command.split(), "--num_eval=0", f"--log_path={folder}", *flags])
-        return 29 - model.cloner.best["epochs_since"], read_progress(folder)
-
-    least_loss, rows = kept_epoch_and_rows("usual")
-    assert least_loss == np.argmin([row["bc_holdout_loss"] for row in rows])
-    most_accurate, rows = kept_epoch_and_rows("accurate", "--bc_keep_most_accurate")
-    assert most_accurate == np.argmin([row["bc_holdout_error"] for row in rows]) != least_loss
+def test_with_discrete_actions_the_gail_papers_cloning_keeps_the_least_validation_loss():
+    """The paper's code calls that loss an accuracy."""
+    command = "--alg=bc --env=CartPole-v0 --preset=ho-ermon-2016 --num_expert_trajs=10 --log_interval=1"
+    model = run.main([*command.split(), "--num_eval=0", "--log_path=run"])
+    rows = read_progress("run")
+    kept = len(rows) - 1 - model.cloner.best["epochs_since"]
+    assert kept == np.argmin([row["bc_holdout_loss"] for row in rows])
+    assert kept != np.argmin([row["bc_holdout_error"] for row in rows])
 
 
 @pytest.mark.parametrize(
@@ -100,7 +98,6 @@ def test_the_gail_papers_cloning_validates_as_seldom_as_the_paper(task, minibatc
     settings = make_plan({"alg": "bc", "env": task, "preset": "ho-ermon-2016"}).settings
     assert settings.total_timesteps == minibatches * settings.bc_batch_size
     assert settings.bc_epoch_length * validations == minibatches
-    assert settings.bc_keep_most_accurate
 
 
 def test_noise_flattens_the_policy():
