@@ -103,8 +103,24 @@ def the_other_learners_stay_identical_too():
     weights_stay_identical_and_streams_differ([alg for alg in LEARNERS if alg != "gail"])
 
 
+def shares_of_a_batch_give_the_baseline_of_the_whole():
+    inputs, times = np.random.default_rng(0).normal(size=(300, 11)), np.linspace(0, 1, 300)
+    returns, mine = 10 * times + inputs[:, 0], np.split(np.arange(300), world.size)[world.rank]
+    shared, whole = (learner("trpo_gae", seed=0, cg_damping=1).baseline for _ in range(2))
+    for _ in range(2):
+        shared.fit(inputs[mine], times[mine], returns[mine])
+        with Alone():
+            whole.fit(inputs, times, returns)
+    assert_allclose(shared(inputs, times), whole(inputs, times), atol=1e-3)
+
+
 def ranks_clone_as_one_process_does():
-    settings = dict(seed=0, num_hidden=8, max_iters=2, num_expert_trajs=1, bc_batch_size=300, rescale_actions=False)
+    for epoch_length in (None, 3):
+        clone_on_all_ranks_and_alone(bc_epoch_length=epoch_length)
+
+
+def clone_on_all_ranks_and_alone(**settings):
+    settings.update(seed=0, num_hidden=8, max_iters=2, num_expert_trajs=1, bc_batch_size=300, rescale_actions=False)
     shared = run.get_learn_function("bc")(env=envs.make("Hopper-v2"), **settings).agent.variables.read()
     with Alone():
         world.rank, rank = 0, world.rank

@@ -38,6 +38,7 @@ from baselines_imit.runtime.variables import ScopeVariables
 __all__ = ["Baseline", "TrpoGae", "TrpoGaeSettings"]
 
 S = TypeVar("S", bound="TrpoGaeSettings")
+USUAL_TIME_LIMIT = 1000  # the scale of time for an env whose spec states no limit
 
 
 @dataclass
@@ -132,7 +133,7 @@ class TrpoGae(TrustRegionLearner):
         super().__init__(env, settings)
         self.baseline = Baseline(self.agent, settings)
         self.shared_parts.add(baseline=self.baseline)
-        self.time_limit = getattr(self.agent.venv.spec, "max_episode_steps", None) or np.inf
+        self.time_limit = getattr(self.agent.venv.spec, "max_episode_steps", None) or USUAL_TIME_LIMIT
         self._unfitted: tuple[Batch, np.ndarray] | None = None  # the last batch and its rewards, until the fit
 
     def values(self, batch: Batch, inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -34,6 +34,7 @@ MATCHING = "--max_iters=15 --gamma=0.1 --max_kl=0.03"
 
 TABLE = {
     "trpo_mpi": Row(TRUST_REGION),
+    "trpo_gae": Row(TRUST_REGION),
     "ppo2": Row(
         dict(SIL, nsteps=60, lr="lambda f: 1e-3 * f"),
         batch="nsteps",

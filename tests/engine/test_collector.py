@@ -28,6 +28,7 @@ def test_a_batch_keeps_envs_apart_and_episodes_go_on_across_batches():
     assert first.obs[..., 0].T.tolist() == [[0, 1, 2, 0], [0, 1, 2, 3]]
     assert first.next_obs[..., 0].T.tolist() == [[1, 2, 3, 1], [1, 2, 3, 4]]
     assert second.next_obs[..., 0].T.tolist() == [[2, 3, 1, 2], [5, 1, 2, 3]]
+    assert second.steps_into_episode.T.tolist() == [[1, 2, 0, 1], [4, 0, 1, 2]]
     assert np.argwhere(second.terminated).tolist() == [[1, 0]]
     assert np.argwhere(second.truncated).tolist() == [[0, 1]]
     assert (first.episodes, second.episodes) == ([(6, 3)], [(15, 5), (6, 3)])

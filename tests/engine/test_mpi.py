@@ -27,6 +27,7 @@ def test_every_learner_on_two_ranks():
 def test_three_ranks_whose_shares_are_uneven():
     checks = [
         "shares_of_a_batch_give_the_step_of_the_whole",
+        "shares_of_a_batch_give_the_baseline_of_the_whole",
         "ranks_clone_as_one_process_does",
         "an_evaluation_is_pooled_and_one_rank_stops_all",
         "a_sum_is_that_of_mpi",

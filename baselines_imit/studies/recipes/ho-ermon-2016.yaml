@@ -52,8 +52,10 @@ rules:
       validated.
   - method: Clipped BC
     differs: Clipped BC is BC with actions clipped to their bounds, in the demonstrations and in evaluation.
-  - {method: GAIL, differs: "GAIL's value function is fitted by Adam, not within a trust region."}
-  - {method: [GAIL, GAIL with trpo_gae], set: {save_interval: 10}}
+  - {method: GAIL, differs: "GAIL's value function is fitted by Adam and does not see the time step, except in the rows with trpo_gae."}
+  - method: [GAIL, GAIL with trpo_gae]
+    set: {save_interval: 10}
+    differs: GAIL's running standard deviations are at least 0.1, and its policy's normalised inputs are clipped to ±5.
   # Their episodes have one length, so 25 envs fill the batch with whole episodes too, in less time.
   - {method: GAIL, task: [HalfCheetah-v2, Reacher-v2], set: {num_env: 25, whole_episodes: False}}
   - method: [GAIL, GAIL with trpo_gae]
