@@ -40,10 +40,11 @@ def tally(rows: list[dict[str, str]], words: dict[str, str]) -> str:
 
 
 def overview_row(recipe: recipes.Recipe, saved: results.Results) -> list[str]:
+    """Of two rows with the source's settings for one of its cells, the later counts."""
     cells = {recipe.source_cell(cell) for cell in recipe.seeds_of_the_protocol()}
-    rows = verdicts.rows(recipe, saved).values()
-    faithful = [row for row in rows if row["Settings"] == verdicts.WHOSE_SETTINGS["source"]]
-    others = [row for row in rows if row not in faithful]
+    rows, sources = verdicts.rows(recipe, saved), verdicts.WHOSE_SETTINGS["source"]
+    faithful = list({recipe.source_cell(cell): it for cell, it in rows.items() if it["Settings"] == sources}.values())
+    others = [row for row in rows.values() if row["Settings"] != sources]
     start = [f"[{recipe.name}](#{recipe.name})", str(len(cells)), str(len(faithful))]
     if not recipe.verdict:
         return [*start, "a comparison", "", str(len(others) or "")]
