@@ -144,7 +144,7 @@ def tuned(situation: Situation) -> dict[str, Any]:
 
 
 def ho_ermon_2016(situation: Situation) -> dict[str, Any]:
-    """The baseline of the GAIL paper. It validates so seldom that the policy it keeps has often overfitted."""
+    """The baseline of the GAIL paper. It validates so seldom that what it keeps is often overfitted or untrained."""
     minibatches, between_validations = {
         "CartPole": (1_000, 100),
         "MountainCar": (1_000, 100),
@@ -158,6 +158,7 @@ def ho_ermon_2016(situation: Situation) -> dict[str, Any]:
         "bc_lr": 1e-3,
         "bc_holdout": 0.3,
         "bc_epoch_length": between_validations,
+        "bc_validate_first_step": True,
     }
 
 

@@ -75,6 +75,9 @@ class CloningSettings(DemonstrationSettings, ActorCriticSettings):
     bc_epoch_length: int | None = setting(
         None, "An epoch is this many minibatches, drawn with replacement. None: one pass over the data.", at_least=1
     )
+    bc_validate_first_step: bool = setting(
+        False, "Also validate after the first minibatch, so that an almost untrained policy may be kept."
+    )
 
     pretrained: bool = setting(
         False, "Clone the demonstrations first. Their observation statistics then stay fixed.", main=True
@@ -120,6 +123,8 @@ class CloningSettings(DemonstrationSettings, ActorCriticSettings):
         reasons = super().without_effect(action_space)
         if not spaces.is_box(action_space):
             reasons.update(dict.fromkeys(["bc_loss", "pretrain_std"], "the actions are not continuous"))
+        if not self.bc_holdout:
+            reasons["bc_validate_first_step"] = "bc_holdout is 0"
         if not self.pretrained:
             reasons.update(dict.fromkeys(["pretrain_std", "pretrain_warmup"], "there is no pre-training"))
         if not self.clones:
@@ -231,15 +236,21 @@ class Cloner:
             rows.append(self.driver.step([inputs[batch], targets[batch]], stepsize))
             if settings.bc_weight_decay:
                 self._shrink(max(0.0, 1 - stepsize * settings.bc_weight_decay))
+            if settings.bc_validate_first_step and self.best["misfit"] is None:
+                self.validate(acts)
         row = dict(zip(("bc_loss", "bc_error", "bc_entropy"), np.mean(rows, 0).tolist()))
-        if len(self.held_out):
-            held = [self.agent.inputs(self.obs[self.held_out]), acts[self.held_out]]
-            validation = mean_over_chunks(self._validate, held)
-            row["bc_holdout_loss"], row["bc_holdout_error"], misfit = validation.tolist()
-            self.best["epochs_since"] += 1
-            if self.best["misfit"] is None or misfit < self.best["misfit"]:
-                self.best = {"misfit": misfit, "weights": self.driver.adam.getflat(), "epochs_since": 0}
-        return row
+        return {**row, **self.validate(acts)}
+
+    def validate(self, acts: np.ndarray) -> Metrics:
+        """The metrics on the validation set, if there is one. Remembers the weights if they are the best so far."""
+        if not len(self.held_out):
+            return {}
+        held = [self.agent.inputs(self.obs[self.held_out]), acts[self.held_out]]
+        loss, error, misfit = mean_over_chunks(self._validate, held).tolist()
+        self.best["epochs_since"] += 1
+        if self.best["misfit"] is None or misfit < self.best["misfit"]:
+            self.best = {"misfit": misfit, "weights": self.driver.adam.getflat(), "epochs_since": 0}
+        return {"bc_holdout_loss": loss, "bc_holdout_error": error}
 
     def keep_best(self) -> None:
         if self.best["weights"] is not None:
@@ -251,7 +262,7 @@ class Cloner:
         epochs = count_epochs(self.settings, len(acts))
         for epoch in range(epochs):
             row = self.epoch(acts, 1 - epoch / epochs)
-            if self.best["epochs_since"] == 0:
+            if epoch == 0 or self.best["epochs_since"] == 0:
                 kept = row
             if self.has_stalled:
                 break

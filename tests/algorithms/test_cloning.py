@@ -90,6 +90,17 @@ def test_with_discrete_actions_the_gail_papers_cloning_keeps_the_least_validatio
     assert kept != np.argmin([row["bc_holdout_error"] for row in rows])
 
 
+@pytest.mark.parametrize("validates", [True, False])
+def test_the_first_step_is_kept_only_if_it_is_validated(validates):
+    """The actions are noise, so every later policy fits the validation set worse."""
+    rng = np.random.default_rng(0)
+    noise = [Trajectory(rng.normal(size=(40, 20)), rng.integers(2, size=40))]
+    settings = dict(expert_trajs_path=noise, bc_lr=1e-3, bc_holdout=0.5, seed=0)
+    one_step = bc.learn(bc_epoch_length=1, max_iters=1, **settings)
+    model = bc.learn(bc_epoch_length=100, max_iters=2, bc_validate_first_step=validates, **settings)
+    assert np.array_equal(model.cloner.driver.adam.getflat(), one_step.cloner.driver.adam.getflat()) == validates
+
+
 @pytest.mark.parametrize(
     ("task", "minibatches", "validations"),
     [("CartPole-v0", 1000, 10), ("Reacher-v2", 10_000, 20), ("Hopper-v2", 20_000, 20)],
@@ -98,6 +109,7 @@ def test_the_gail_papers_cloning_validates_as_seldom_as_the_paper(task, minibatc
     settings = make_plan({"alg": "bc", "env": task, "preset": "ho-ermon-2016"}).settings
     assert settings.total_timesteps == minibatches * settings.bc_batch_size
     assert settings.bc_epoch_length * validations == minibatches
+    assert settings.bc_validate_first_step
 
 
 def test_noise_flattens_the_policy():

@@ -46,10 +46,9 @@ rules:
   # The paper's experts observe contact forces, which are zero in the -v2 tasks.
   - {experts: given, method: [BC, GAIL, GAIL with trpo_gae], task: Ant-v2, set: {env_kwargs: {contact_forces: True}}}
   - {task: Humanoid-v2, set: {env_kwargs: {contact_forces: True}}}
-  - method: [BC, Clipped BC]
-    differs: >-
-      BC clips its normalised observations to ±10, and never keeps the policy after its first minibatch, which the paper also
-      validated.
+  - {method: [BC, Clipped BC], differs: BC clips its normalised observations to ±10.}
+  - method: [BC, Clipped BC, GAIL]
+    differs: The first weights are drawn as in baselines, not by Glorot's rule, except in the rows with trpo_gae.
   - method: Clipped BC
     differs: Clipped BC is BC with actions clipped to their bounds, in the demonstrations and in evaluation.
   - {method: GAIL, differs: "GAIL's value function is fitted by Adam and does not see the time step, except in the rows with trpo_gae."}
