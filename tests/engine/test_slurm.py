@@ -57,7 +57,8 @@ def test_a_job_with_ranks_goes_on_after_its_time_limit_and_saves_when_it_is_canc
     assert slurm.states(job) == ["PENDING"]
     first_part = iterations()
 
-    slurm("scontrol", "update", f"JobId={job}", "StartTime=now")  # a requeued job waits for two minutes
+    # A requeued job would wait for two minutes. Slurm kills one that starts within the second in which it was stopped.
+    slurm("scontrol", "update", f"JobId={job}", "StartTime=now+2")
     wait_until(lambda: iterations() > first_part)
     slurm("scancel", job)
     assert wait_for_the_end(slurm, job) == ["CANCELLED"]
