@@ -361,6 +361,7 @@ def tar():
         (pickle.dumps(dict(obs=np.ones((3, 2)), acts={"a": 1})), "numbers"),
         (b'{"name": "a run"}', "the entries name"),
     ],
+    ids=lambda it: it if isinstance(it, str) else "file",  # gzip's bytes hold the time, and workers must agree on names
 )
 def test_a_sound_file_is_described_and_not_called_damaged(data, description):
     Path("file").write_bytes(data)
