@@ -203,6 +203,7 @@ class Cloner:
 
     def forget_best(self) -> None:
         self.best: dict[str, Any] = {"misfit": None, "weights": None, "epochs_since": 0}
+        self._best_metrics: Metrics = {}
 
     def scale_inputs(self) -> None:
         """Sets the normalisation from the observations, unless a model that was loaded has brought its own."""
@@ -237,9 +238,16 @@ class Cloner:
             if settings.bc_weight_decay:
                 self._shrink(max(0.0, 1 - stepsize * settings.bc_weight_decay))
             if settings.bc_validate_first_step and self.best["misfit"] is None:
-                self.validate(acts)
-        row = dict(zip(("bc_loss", "bc_error", "bc_entropy"), np.mean(rows, 0).tolist()))
-        return {**row, **self.validate(acts)}
+                self._measure(rows, acts)
+        return self._measure(rows, acts)
+
+    def _measure(self, rows: list[Any], acts: np.ndarray) -> Metrics:
+        """The mean of the minibatches' `rows`, and the validation metrics of the weights as they are."""
+        metrics = dict(zip(("bc_loss", "bc_error", "bc_entropy"), np.mean(rows, 0).tolist()))
+        metrics.update(self.validate(acts))
+        if self.best["epochs_since"] == 0:
+            self._best_metrics = metrics
+        return metrics
 
     def validate(self, acts: np.ndarray) -> Metrics:
         """The metrics on the validation set, if there is one. Remembers the weights if they are the best so far."""
@@ -257,17 +265,15 @@ class Cloner:
             self.driver.adam.setfromflat(self.best["weights"])
 
     def fit(self, acts: np.ndarray) -> Metrics:
-        """A whole cloning, from the weights as they are. Returns the metrics of the epoch that is kept."""
+        """A whole cloning, from the weights as they are. Returns the metrics of the weights that are kept."""
         self.forget_best()
         epochs = count_epochs(self.settings, len(acts))
         for epoch in range(epochs):
-            row = self.epoch(acts, 1 - epoch / epochs)
-            if epoch == 0 or self.best["epochs_since"] == 0:
-                kept = row
+            self.epoch(acts, 1 - epoch / epochs)
             if self.has_stalled:
                 break
         self.keep_best()
-        return kept
+        return self._best_metrics
 
     def state(self) -> dict[str, Any]:
         parts = {"training": self.training, "held_out": self.held_out, "best": dict(self.best)}

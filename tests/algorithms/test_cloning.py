@@ -100,6 +100,9 @@ def test_the_first_step_is_kept_only_if_it_is_validated(validates):
     model = bc.learn(bc_epoch_length=100, max_iters=2, bc_validate_first_step=validates, **settings)
     assert np.array_equal(model.cloner.driver.adam.getflat(), one_step.cloner.driver.adam.getflat()) == validates
 
+    metrics = model.cloner.fit(noise[0].acts)
+    assert metrics["bc_holdout_loss"] == model.cloner.validate(noise[0].acts)["bc_holdout_loss"]
+
 
 @pytest.mark.parametrize(
     ("task", "minibatches", "validations"),
