@@ -18,7 +18,7 @@ from baselines_imit.runs.plan import Plan
 from baselines_imit.runtime.errors import UserError
 from baselines_imit.runtime.settings import setting
 from baselines_imit.storage.files import atomic_write, check_writable, user_path
-from baselines_imit.studies import gathering, results, verdicts
+from baselines_imit.studies import gathering, origin, results, verdicts
 from baselines_imit.studies import recipe as recipes
 from baselines_imit.studies.recipe import Planned, Recipe
 from baselines_imit.studies.results import Results
@@ -80,6 +80,8 @@ def _run(recipe: Recipe, options: Options, folder: Path, collection: Path | None
 
     trials = [it.trial for it in planned]
     plans = sweep.checked(trials, folder, recipe.name)
+    if collection is not None:
+        _check_presets(recipe, planned, plans, folder, collection)
     policies = {} if options.experts is None else _find_experts(recipe, planned, user_path(options.experts))
     if options.dry_run:
         minutes, jobs = sum(map(_seconds, plans)) / 60, min(options.parallel_jobs, len(plans)) or 1
@@ -96,8 +98,9 @@ def _run(recipe: Recipe, options: Options, folder: Path, collection: Path | None
 
     failed = 0
     if trials and not options.report_only:
-        for trial in trials:
-            gathering.note_commit(folder / trial.name)
+        for trial, plan in zip(trials, plans):
+            origin.note_commit(folder / trial.name)
+            origin.note_preset(folder / trial.name, plan)
         failed = sweep.run(trials, folder, options)
 
     if is_whole:
@@ -133,6 +136,18 @@ def _select(planned: Sequence[Planned], options: Options, what: str) -> list[Pla
 
 def _held(recipe: Recipe, collection: Path) -> Results | None:
     return results.read(collection, recipe) if collection.exists() else None
+
+
+def _check_presets(
+    recipe: Recipe, planned: Sequence[Planned], plans: Sequence[Plan], folder: Path, collection: Path
+) -> None:
+    """Before any time is spent on runs that the collection would refuse."""
+    held = _held(recipe, collection)
+    for it, plan in zip(planned, plans):
+        run_folder = folder / it.trial.name
+        has_started = (run_folder / "config.json").exists()
+        values = origin.noted_preset(run_folder) if has_started else origin.preset_values(plan)
+        results.check_presets(held, it.cell, values, collection)
 
 
 def _collect(recipe: Recipe, new: Results, collection: Path | None) -> Results:

@@ -3,16 +3,13 @@
 from __future__ import annotations
 
 import contextlib
-import functools
 import platform
 import re
-import subprocess
 from pathlib import Path
 from typing import Sequence
 
 import numpy as np
 
-import baselines_imit
 from baselines_imit.bench.results import get_monitor_files, read_log
 from baselines_imit.demos import rollout
 from baselines_imit.formats import load_policy
@@ -21,9 +18,9 @@ from baselines_imit.runs.environment import EnvOptions, build_scoring_env
 from baselines_imit.runs.plan import Plan, RunOptions
 from baselines_imit.runs.resume import FREE
 from baselines_imit.runtime.errors import UserError
-from baselines_imit.storage.files import atomic_write
-from baselines_imit.studies import scores
+from baselines_imit.studies import origin, results, scores
 from baselines_imit.studies.logs import learning_curve
+from baselines_imit.studies.origin import note_commit
 from baselines_imit.studies.recipe import Planned, Recipe
 from baselines_imit.studies.results import FORMAT, VERSION, Record, Results
 from baselines_imit.studies.runs import Run, find_runs
@@ -35,13 +32,16 @@ CURVE_POINTS = 40
 
 def gather(recipe: Recipe, planned: Sequence[Planned], plans: Sequence[Plan], folder: Path, budget: str) -> Results:
     """`plans` has the full settings of each of `planned`. A run with no score has `missing`, the reason, instead."""
+    presets = [origin.noted_preset(folder / it.trial.name) for it in planned]
     runs = []
-    for it, plan in zip(planned, plans):
+    for it, plan, preset in zip(planned, plans, presets):
         record = {**it.cell._asdict(), "seed": it.seed, "settings": it.whose_settings}
         try:
             run = _finished_run(folder / it.trial.name, it, plan)
+            _check_preset(preset, plan, [values for other, values in zip(planned, presets) if other.cell == it.cell])
             record.update(_measure(recipe, run, plan, it.clips_actions))
-            record.update(commits=_commits_of(run.folder), protocol=it.protocol)
+            record.update(commits=origin.commits_of(run.folder), protocol=it.protocol)
+            record.update({} if preset is None else {"preset_values": preset})
         except UserError as error:
             record["missing"] = str(error)
         runs.append(record)
@@ -70,6 +70,14 @@ def _finished_run(folder: Path, planned: Planned, plan: Plan) -> Run:
     if used != meant:
         raise UserError(f"it learned from {used or 'the shipped data'}, not from {meant or 'the shipped data'}")
     return run
+
+
+def _check_preset(preset: dict[str, str] | None, plan: Plan, of_its_cell: Sequence[dict[str, str] | None]) -> None:
+    """Where the seeds of a cell ran with different values of their preset, only those with the present ones count."""
+    present = origin.preset_values(plan)
+    if preset is not None and preset != present and any(it not in (None, preset) for it in of_its_cell):
+        changes = results.changes(preset, present)
+        raise UserError(f"its preset has changed since it ran ({changes}), so remove its folder to run it again")
 
 
 def _measure(recipe: Recipe, run: Run, plan: Plan, clips_actions: bool) -> Record:
@@ -121,33 +129,3 @@ def _processor() -> str:
     with contextlib.suppress(OSError, IndexError):
         return re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())[0]
     return platform.processor() or platform.machine()
-
-
-def note_commit(run_folder: Path) -> None:
-    """Records the commit that is about to train this run, beside its folder. A resumed run may have several."""
-    started = (run_folder / "config.json").exists()
-    if started and find_runs([run_folder])[0].is_finished:
-        return
-    earlier = (_commits_of(run_folder) or ["unknown"]) if started else []
-    with atomic_write(_commit_file(run_folder)) as file:
-        file.write("\n".join(dict.fromkeys([*earlier, _current_commit()])).encode())
-
-
-def _commit_file(run_folder: Path) -> Path:
-    return run_folder.with_name(f"{run_folder.name}.commit")
-
-
-def _commits_of(run_folder: Path) -> list[str]:
-    path = _commit_file(run_folder)
-    return path.read_text(encoding="utf-8").split() if path.exists() else []
-
-
-@functools.lru_cache(maxsize=None)
-def _current_commit() -> str:
-    """It ends in -dirty if tracked files have been edited. An installed package gives its version instead."""
-    checkout = Path(baselines_imit.__file__).parents[1]
-    if (checkout / ".git").exists():
-        command = ["git", "describe", "--always", "--dirty", "--exclude=*"]
-        with contextlib.suppress(OSError, subprocess.CalledProcessError):
-            return subprocess.run(command, cwd=checkout, check=True, capture_output=True, text=True).stdout.strip()
-    return f"v{baselines_imit.__version__}"

@@ -12,7 +12,18 @@ from baselines_imit.runtime.errors import UserError
 from baselines_imit.storage.files import atomic_write, read_text
 from baselines_imit.studies.recipe import Cell, Planned, Recipe
 
-__all__ = ["Record", "Results", "by_cell", "cell_of", "merged", "read", "still_to_run", "write"]
+__all__ = [
+    "Record",
+    "Results",
+    "by_cell",
+    "cell_of",
+    "changes",
+    "check_presets",
+    "merged",
+    "read",
+    "still_to_run",
+    "write",
+]
 
 FORMAT, VERSION = "baselines_imit.results", 1
 MAX_BYTES = 2**26
@@ -51,6 +62,8 @@ def still_to_run(planned: Sequence[Planned], held: Results | None, path: Path) -
 def merged(recipe: Recipe, held: Results | None, new: Results, path: Path) -> Results:
     """The runs of both that have a score. A score in `held`, the results in `path`, is never replaced."""
     _check_protocols(_scored(held), {cell_of(run): run.get("protocol") for run in _scored(new)}, path)
+    for run in _scored(new):
+        check_presets(held, cell_of(run), run.get("preset_values"), path)
     runs: dict[tuple[Cell, int], Record] = {}
     contributors = []
     for results in filter(None, [held, new]):
@@ -87,13 +100,27 @@ def _check_protocols(held: Sequence[Record], protocols: Mapping[Cell, dict[str, 
                 f"Some runs of {cell} do not record their settings, so others cannot join them in {path}. "
                 "Merge into another file."
             )
-        changed = [name for name in {**old, **new} if old.get(name) != new.get(name)]
-        if changed:
-            changes = "; ".join(f"{name} is {old.get(name)} there and {new.get(name)} here" for name in changed)
+        if old != new:
             raise UserError(
-                f"{path} holds runs of {cell} by another protocol: {changes}. Use its --budget and --experts, or merge "
-                "into another file."
+                f"{path} holds runs of {cell} by another protocol: {changes(old, new, 'None')}. Use its --budget and "
+                "--experts, or merge into another file."
             )
+
+
+def check_presets(held: Results | None, cell: Cell, new: dict[str, str] | None, path: Path) -> None:
+    """A preset keeps its name when a release changes it. Runs that do not record its values cannot be checked."""
+    for run in _scored(held):
+        old = run.get("preset_values")
+        if cell_of(run) == cell and old is not None and new is not None and old != new:
+            raise UserError(
+                f"{path} holds runs of {cell} whose preset had other values: {changes(old, new)}. Run from "
+                f"their commit ({', '.join(run.get('commits', [])) or 'unknown'}), or merge into another file."
+            )
+
+
+def changes(there: Mapping[str, str], here: Mapping[str, str], absent: str = "its default") -> str:
+    changed = [name for name in {**there, **here} if there.get(name) != here.get(name)]
+    return "; ".join(f"{name} is {there.get(name, absent)} there and {here.get(name, absent)} here" for name in changed)
 
 
 def write(path: Path, results: Results) -> None:
@@ -123,7 +150,7 @@ def _check_form(results: Any) -> None:
     seen = set()
     for run in results["runs"]:
         texts += [run["task"], run["method"], run.get("settings") or "", *run.get("commits", [])]
-        texts += run.get("protocol", {}).values()
+        texts += [*run.get("protocol", {}).values(), *run.get("preset_values", {}).values()]
         if not isinstance(run["seed"], int) or not isinstance(run["trajectories"] or 0, int):
             raise TypeError("a seed or a number of trajectories is not a whole number")
         if (cell_of(run), run["seed"]) in seen:

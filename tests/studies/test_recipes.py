@@ -16,6 +16,7 @@ from baselines_imit.bench.results import read_log
 from baselines_imit.commands import sweep
 from baselines_imit.commands.train import plan_from
 from baselines_imit.envs.variants import Acrobot, ForwardHalfCheetah
+from baselines_imit.runs.plan import presets_of
 from baselines_imit.studies import agreement, results, verdicts
 from baselines_imit.studies import recipe as recipes
 from baselines_imit.studies.recipe import Published
@@ -144,6 +145,27 @@ def test_a_results_file_collects_seeds_and_spares_their_runs(capsys, refused, tr
     assert "max_iters is 1 there and 2 here" in refused("reproduce", *flags, "--budget=paper")
     stale = reproduce(capsys, SEEDS, "--out=out", "--budget=paper", "--report_only")
     assert "it ran with max_iters=1, not the recipe's 2" in stale
+
+
+def test_seeds_from_before_and_after_a_change_of_preset_are_never_averaged(capsys, refused, trained, monkeypatch):
+    monkeypatch.setattr(verdicts, "plot", lambda *_: False)
+    reproduce(capsys, SEEDS, "--out=out", "--seeds=0", "--merge_into=old.json")
+    presets = presets_of("ppo2")
+    name, preset = next(iter(presets.items()))
+
+    monkeypatch.setitem(presets, name, lambda it: {**preset(it), "save_interval": 7, "bc_noise": 0.0})
+    assert "seed=1:" in reproduce(capsys, SEEDS, "--out=out", "--merge_into=old.json", "--dry_run")
+
+    monkeypatch.setitem(presets, name, lambda it: {**preset(it), "max_grad_norm": 0.25})
+    change = "max_grad_norm is its default there and 0.25 here"
+    assert change in refused("reproduce", SEEDS, "--out=out", "--merge_into=old.json")
+    assert len(trained) == 1
+    assert "has changed" not in reproduce(capsys, SEEDS, "--out=out", "--report_only")
+
+    assert change in reproduce(capsys, SEEDS, "--out=out", "--seeds=0,1")
+    assert ["score" in it for it in runs_in("out/results.json")] == [False, True]
+    assert change in refused("reproduce", SEEDS, "--results=out/results.json", "--merge_into=old.json")
+    assert len(runs_in("old.json")) == 1
 
 
 def test_results_of_version_1_open_but_take_no_runs_that_may_differ(capsys, refused):
