@@ -16,6 +16,7 @@ methods:
   PPO+light SIL: {alg: ppo2, sil_update: 2, sil_loss: 0.001}
 runs:
   - {budget: paper, seeds: [0, 1, 2, 3, 4]}
+  - {budget: paper, method: PPO, seeds: [5, 6, 7, 8, 9]}  # its first five were above the source's ten
   - {budget: quick, seeds: [0, 1, 2]}
 rules:
   # The source pins a gym whose HalfCheetah-v2 has no control cost, and observes its position.
