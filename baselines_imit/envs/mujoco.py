@@ -251,8 +251,10 @@ class HumanoidStandupEnv(_Humanoid):
         return self.observe(), sum(terms.values()) + 1.0, False, terms
 
 
-class ReacherEnv(MujocoTask):
+class ReacherEnv(ArrayTask):
     """Reward: -(the fingertip's distance from the target before the step) - |action|^2."""
+
+    derived_fields = ("xpos",)
 
     def __init__(self) -> None:
         super().__init__("reacher.xml", frame_skip=2)
@@ -261,12 +263,16 @@ class ReacherEnv(MujocoTask):
         fingertip, target = self.body_position("fingertip"), self.body_position("target")
         return fingertip - target
 
+    def position(self) -> float:
+        """The fingertip's distance from the target."""
+        return math.sqrt(squared(self._miss()))
+
     def observe(self) -> np.ndarray:
         angles, target = self.qpos[:2], self.qpos[2:]
         return np.concatenate((np.cos(angles), np.sin(angles), target, self.qvel[:2], self._miss()))
 
     def step(self, action: Any) -> Step:
-        terms = {"reward_dist": -math.sqrt(squared(self._miss())), "reward_ctrl": -float(np.square(action).sum())}
+        terms = {"reward_dist": -self.position(), "reward_ctrl": -float(np.square(action).sum())}
         self.do_simulation(action, self.frame_skip)
         return self.observe(), sum(terms.values()), False, terms
 
@@ -279,6 +285,24 @@ class ReacherEnv(MujocoTask):
         qvel = self.init_qvel + uniform(-0.005, 0.005, self.model.nv)
         qvel[2:] = 0
         self.set_state(qpos, qvel)
+
+    # For many envs.
+
+    def _misses_of_all(self, rows: Any) -> np.ndarray:
+        fingertip, target = self.model.body("fingertip").id, self.model.body("target").id
+        return rows.xpos[:, fingertip] - rows.xpos[:, target]
+
+    def look_at_all(self, rows: Any) -> tuple[np.ndarray, np.ndarray]:
+        angles, targets = rows.qpos[:, :2].copy(), rows.qpos[:, 2:]
+        obs = np.concatenate((np.cos(angles), np.sin(angles), targets, rows.qvel[:, :2], self._misses_of_all(rows)), 1)
+        return obs, np.zeros(len(obs), bool)
+
+    def positions_of_all(self, rows: Any) -> np.ndarray:
+        return np.sqrt(squared_rows(self._misses_of_all(rows)))
+
+    def rewards_along(self, positions: np.ndarray, actions: np.ndarray) -> tuple[np.ndarray, dict[str, Any]]:
+        distance, control = -positions[:-1], -np.square(actions).sum(1).astype(np.float64)
+        return distance + control, {"reward_dist": distance, "reward_ctrl": control}
 
 
 class InvertedPendulumEnv(MujocoTask):

@@ -141,6 +141,10 @@ class ArrayTask(MujocoTask):
         """The rewards of some steps, and the terms for their infos."""
         raise NotImplementedError
 
+    def rewards_along(self, positions: np.ndarray, actions: np.ndarray) -> tuple[np.ndarray, dict[str, Any]]:
+        """`rewards_of_all`, from the positions [T + 1] before and after T consecutive steps."""
+        return self.rewards_of_all((positions[1:] - positions[:-1]) / self.dt, actions)
+
 
 class FreeBodyTask(MujocoTask):
     """A body on a free joint, which observes `forces`: the contact forces on its parts.

@@ -91,8 +91,7 @@ class WholeRollout:
         task, limit, monitor = venv.tasks[env], venv.limits[env], venv.monitors[env]
         positions = np.array([self._origins[env], *(it[env] for it in self._positions[start:])])
         actions = venv.clipped(np.array(self._actions[start:])[:, env])
-        speeds = (positions[1:] - positions[:-1]) / task.dt
-        as_array, terms = task.rewards_of_all(speeds, actions)
+        as_array, terms = task.rewards_along(positions, actions)
         rewards = as_array.tolist()
         self._rewards[env] += rewards
 

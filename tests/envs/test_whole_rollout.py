@@ -68,6 +68,14 @@ def test_free_bodies_in_one_call(env_id, count, clips):
     assert any(batch["terminated"].any() for batch in plain[0])
 
 
+@pytest.mark.skipif(batch_class() is None, reason="needs mujoco.batch")
+@pytest.mark.parametrize(("count", "clips", "threads"), [(5, True, 1), (2, False, 2)])
+def test_reacher_in_one_call(count, clips, threads):
+    venv = make("Reacher-v2", count, clip_actions=clips, batched=True, threads=threads)
+    np.testing.assert_equal(play(venv), play(make("Reacher-v2", count, clip_actions=clips)))
+    assert venv.can_roll_out_whole()
+
+
 def test_contact_forces_need_ordinary_steps():
     venv = make_vec_env("Ant-v2", "mujoco", 3, 0, env_kwargs={"contact_forces": True}, force_dummy=True, batched=True)
     venv.reset()
