@@ -279,7 +279,7 @@ class CoposLearner(TrustRegionLearner):
     def beta(self) -> float:
         if not isinstance(self.settings.beta, str):
             return self.settings.beta
-        updates = self.planned_updates or self.planned_iterations or math.inf
+        updates = self.updates_in_run or math.inf
         return 2 * self.settings.first_entropy(self.agent.venv.action_space) / updates
 
     def columns(self, losses: Metrics, new_episodes: int) -> Metrics:

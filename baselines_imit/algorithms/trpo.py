@@ -257,13 +257,14 @@ class TrustRegionLearner(OnPolicyLearner):
         max_kl = value_at(settings.max_kl, fraction_left)
         metrics = self.policy_step(inputs, flatten(batch.acts), advantages, max_kl)
 
+        fills_a_minibatch = len(targets) >= settings.vf_batch_size
         self.value_fit.fit(
             [inputs, targets],
             epochs=settings.vf_iters,
             batch_size=settings.vf_batch_size,
             stepsize=value_at(settings.vf_stepsize, fraction_left),
             rng=self.shuffles,
-            planned_fits=self.updates_of_one_size,
+            planned_fits=self.updates_in_run if fills_a_minibatch else self.updates_of_one_size,
             equal_on_all_ranks=not settings.whole_episodes,
         )
 

@@ -35,6 +35,14 @@ def minibatches(
         yield from map(list, zip(*[array[order] for array in arrays]))
 
 
+def _padded(array: Any) -> np.ndarray:
+    """With zeros up to a power of two rows, since XLA compiles anew for each shape."""
+    array = np.asarray(array)
+    padded = np.zeros((1 << (len(array) - 1).bit_length(), *array.shape[1:]), array.dtype)
+    padded[: len(array)] = array
+    return padded
+
+
 class MinibatchDriver:
     """Minimises `loss`, a function of the placeholders `inputs`, with `adam`. `name` says whose loss it is.
 
@@ -91,8 +99,8 @@ class MinibatchDriver:
     ) -> np.ndarray:
         """Shuffled passes over `arrays`; `constants` are the remaining inputs. Returns the means of the columns.
 
-        `planned_fits` is how many fits of this size the run will have, if that is known. `equal_on_all_ranks` promises
-        that every rank has as many rows, which saves a collective.
+        `planned_fits` is how many fits with minibatches of this size the run will have, if that is known.
+        `equal_on_all_ranks` promises that every rank has as many rows, which saves a collective.
         """
         passes = list(shuffled_rows(len(arrays[0]), epochs, batch_size, rng, equal_on_all_ranks))
         if not passes:
@@ -100,7 +108,7 @@ class MinibatchDriver:
         order = np.concatenate(passes)
         if self._may_compile and len(order) * (planned_fits or 0) >= WORTH_COMPILING and self._compile(len(arrays)):
             try:
-                return self._run_loop(order, stepsize, [*arrays, *constants])
+                return self._run_loop(order, stepsize, [*map(_padded, arrays), *constants])
             except (tf.errors.InvalidArgumentError, tf.errors.UnimplementedError):  # an operation that XLA lacks
                 self._may_compile = False
         return np.mean([self.step([*(it[rows] for it in arrays), *constants], stepsize) for rows in order], 0)
@@ -109,7 +117,7 @@ class MinibatchDriver:
         adam, steps = self.adam, len(order)
         rates = [adam.rate(stepsize, adam.t + step) for step in range(1, steps + 1)]
         assert self._loop is not None
-        weights, m, v, sums = self._loop(order, rates, adam.m, adam.v, *values)
+        weights, m, v, sums = self._loop(steps, _padded(order), _padded(rates), adam.m, adam.v, *values)
         self._check(sums[0])
         adam.check_finite(weights)
         adam.setfromflat(weights)
@@ -130,7 +138,7 @@ class MinibatchDriver:
             width = var_shape(self._outputs[1])[0] - size
 
             def loop(
-                order: Tensor, rates: Tensor, m: Tensor, v: Tensor, weights: Tensor, *others: Tensor
+                steps: Tensor, order: Tensor, rates: Tensor, m: Tensor, v: Tensor, weights: Tensor, *others: Tensor
             ) -> list[Tensor]:
                 inputs, fixed = others[: len(self._inputs)], others[len(self._inputs) :]
 
@@ -148,9 +156,10 @@ class MinibatchDriver:
                     return [step + 1, weights - change, m, v, sums + tf.concat([tf.reshape(loss, [1]), columns], 0)]
 
                 start = [tf.constant(0), weights, m, v, tf.zeros([1 + width])]
-                return tf.while_loop(lambda step, *_: step < tf.size(rates), body, start, back_prop=False)[1:]
+                return tf.while_loop(lambda step, *_: step < steps, body, start, back_prop=False)[1:]
 
             fed = [
+                tf.placeholder(tf.int32, []),
                 tf.placeholder(tf.int32, [None, None]),
                 *[tf.placeholder(tf.float32, [it]) for it in (None, size, size)],
             ]

@@ -125,11 +125,14 @@ class OnPolicyLearner(Learner):
         return self.agent.log_probs(obs, acts, clipped)
 
     @property
-    def updates_of_one_size(self) -> int | None:
-        """How many updates the run will have, if that is known and their batches are equally large."""
-        if self.steps_per_iteration is None:
-            return None
+    def updates_in_run(self) -> int | None:
+        """How many updates the run will have, if that is known."""
         return self.planned_updates or self.planned_iterations
+
+    @property
+    def updates_of_one_size(self) -> int | None:
+        """`updates_in_run`, if their batches are equally large."""
+        return None if self.steps_per_iteration is None else self.updates_in_run
 
     def pairs(self, batch: Batch) -> Pairs:
         """A truncation is a done, unless it is bootstrapped."""

@@ -35,6 +35,7 @@ def test_envs_that_share_their_bookkeeping(env_id, count, clips):
         ("ppo2", "Hopper-v2", dict(nsteps=64, lr=1e-3, max_grad_norm=0.1, normalize_observations=True)),
         slow("ppo2", "CartPole-v1", dict(nsteps=64, ent_coef=0.1, layer_norm=True)),
         slow("trpo_mpi", "Pendulum-v0", dict(timesteps_per_batch=200, value_network="shared")),
+        slow("trpo_mpi", "CartPole-v1", dict(timesteps_per_batch=150, vf_batch_size=16, whole_episodes=True)),
     ],
 )
 def test_the_compiled_loop(monkeypatch, alg, env_id, settings):
