@@ -75,13 +75,15 @@ def _run(recipe: Recipe, options: Options, folder: Path, collection: Path | None
     is_whole = len(shard) == len(planned)
     planned = [it for it in planned if it.trial.name in shard]  # before skipping, so that shards never shift
     if collection is not None:
-        planned = results.still_to_run(planned, _held(recipe, collection), collection)
+        held = _held(recipe, collection)
+        planned = results.still_to_run(planned, held, collection)
         say(f"{collection} holds {len(shard) - len(planned)} of the {len(shard)} run(s).")
 
     trials = [it.trial for it in planned]
     plans = sweep.checked(trials, folder, recipe.name)
-    if collection is not None:
-        _check_presets(recipe, planned, plans, folder, collection)
+    if collection is not None:  # before any time is spent on runs that it would refuse
+        for it, plan in zip(planned, plans):
+            results.check_presets(held, it.cell, origin.preset_in_force(folder / it.trial.name, plan), collection)
     policies = {} if options.experts is None else _find_experts(recipe, planned, user_path(options.experts))
     if options.dry_run:
         minutes, jobs = sum(map(_seconds, plans)) / 60, min(options.parallel_jobs, len(plans)) or 1
@@ -136,18 +138,6 @@ def _select(planned: Sequence[Planned], options: Options, what: str) -> list[Pla
 
 def _held(recipe: Recipe, collection: Path) -> Results | None:
     return results.read(collection, recipe) if collection.exists() else None
-
-
-def _check_presets(
-    recipe: Recipe, planned: Sequence[Planned], plans: Sequence[Plan], folder: Path, collection: Path
-) -> None:
-    """Before any time is spent on runs that the collection would refuse."""
-    held = _held(recipe, collection)
-    for it, plan in zip(planned, plans):
-        run_folder = folder / it.trial.name
-        has_started = (run_folder / "config.json").exists()
-        values = origin.noted_preset(run_folder) if has_started else origin.preset_values(plan)
-        results.check_presets(held, it.cell, values, collection)
 
 
 def _collect(recipe: Recipe, new: Results, collection: Path | None) -> Results:

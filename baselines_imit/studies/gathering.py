@@ -20,7 +20,7 @@ from baselines_imit.runs.resume import FREE
 from baselines_imit.runtime.errors import UserError
 from baselines_imit.studies import origin, results, scores
 from baselines_imit.studies.logs import learning_curve
-from baselines_imit.studies.origin import note_commit
+from baselines_imit.studies.origin import note_commit  # programs import it from here too
 from baselines_imit.studies.recipe import Planned, Recipe
 from baselines_imit.studies.results import FORMAT, VERSION, Record, Results
 from baselines_imit.studies.runs import Run, find_runs

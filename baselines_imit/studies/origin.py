@@ -15,7 +15,7 @@ from baselines_imit.runtime.settings import to_json
 from baselines_imit.storage.files import atomic_write
 from baselines_imit.studies.runs import find_runs
 
-__all__ = ["commits_of", "note_commit", "note_preset", "noted_preset", "preset_values"]
+__all__ = ["commits_of", "note_commit", "note_preset", "noted_preset", "preset_in_force", "preset_values"]
 
 
 def preset_values(plan: Plan) -> dict[str, str]:
@@ -30,7 +30,7 @@ def preset_values(plan: Plan) -> dict[str, str]:
 
 def note_preset(run_folder: Path, plan: Plan) -> None:
     """A run that has started resumes with the values that it had."""
-    if not (run_folder / "config.json").exists():
+    if not _has_started(run_folder):
         with atomic_write(_preset_file(run_folder)) as file:
             file.write(json.dumps(preset_values(plan)).encode())
 
@@ -40,13 +40,22 @@ def noted_preset(run_folder: Path) -> dict[str, str] | None:
     return json.loads(path.read_text(encoding="utf-8")) if path.exists() else None
 
 
+def preset_in_force(run_folder: Path, plan: Plan) -> dict[str, str] | None:
+    """The values that the run will train with. None if it started without a record of them."""
+    return noted_preset(run_folder) if _has_started(run_folder) else preset_values(plan)
+
+
+def _has_started(run_folder: Path) -> bool:
+    return (run_folder / "config.json").exists()
+
+
 def _preset_file(run_folder: Path) -> Path:
     return run_folder.with_name(f"{run_folder.name}.preset")
 
 
 def note_commit(run_folder: Path) -> None:
     """Records the commit that is about to train this run, beside its folder. A resumed run may have several."""
-    started = (run_folder / "config.json").exists()
+    started = _has_started(run_folder)
     if started and find_runs([run_folder])[0].is_finished:
         return
     earlier = (commits_of(run_folder) or ["unknown"]) if started else []
