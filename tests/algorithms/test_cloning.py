@@ -97,7 +97,7 @@ def test_the_first_step_is_kept_only_if_it_is_validated(validates):
     noise = [Trajectory(rng.normal(size=(40, 20)), rng.integers(2, size=40))]
     settings = dict(expert_trajs_path=noise, bc_lr=1e-3, bc_holdout=0.5, seed=0)
     one_step = bc.learn(bc_epoch_length=1, max_iters=1, **settings)
-    model = bc.learn(bc_epoch_length=100, max_iters=2, bc_validate_first_step=validates, **settings)
+    model = bc.learn(bc_epoch_length=100, bc_num_epochs=2, bc_validate_first_step=validates, **settings)
     assert np.array_equal(model.cloner.driver.adam.getflat(), one_step.cloner.driver.adam.getflat()) == validates
 
     metrics = model.cloner.fit(noise[0].acts)
